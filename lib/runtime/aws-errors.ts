@@ -1,0 +1,27 @@
+/** What an AWS error means for the caller. Error codes are classified here and nowhere else. */
+export type AwsFault = 'missing' | 'exists' | 'busy' | 'throttled' | 'denied' | 'precondition' | 'invalid' | 'other';
+
+const FAULTS: [AwsFault, RegExp][] = [
+  ['missing', /NotFound|^NoSuchKey$|\.Unknown$|DoesNotExist$/],
+  ['exists', /AlreadyExists|\.Duplicate$/],
+  ['busy', /InUse|^DependencyViolation$|^ConditionalRequestConflict$/],
+  ['throttled', /^Throttl|^TooManyRequests|^RequestLimitExceeded$|^SlowDown$|^ProvisionedThroughputExceeded/],
+  ['denied', /^AccessDenied|^UnauthorizedOperation$|^Forbidden$/],
+  ['precondition', /^PreconditionFailed$|^ConditionalCheckFailed/],
+  ['invalid', /^InvalidParameter|^InvalidRequest|^Validation|^BadRequest/],
+];
+
+export function faultOf(error: unknown): AwsFault {
+  const code = error instanceof Error ? error.name : '';
+  return FAULTS.find(([, pattern]) => pattern.test(code))?.[0] ?? 'other';
+}
+
+/** The call's result, or undefined when it fails in one of the expected ways. */
+export async function tolerate<Result>(call: Promise<Result>, ...faults: AwsFault[]): Promise<Result | undefined> {
+  try {
+    return await call;
+  } catch (error) {
+    if (faults.includes(faultOf(error))) return undefined;
+    throw error;
+  }
+}
