@@ -1,7 +1,7 @@
 import type { Readable } from 'node:stream';
 import type { Replica } from '../metrics/spec.ts';
 import type { Case, InstanceType, Plan, Pool, Trial } from '../plan/plan.ts';
-import type { Check, Environment, Leftover, TrialRecord } from '../results/record.ts';
+import type { Check, Leftover, TrialRecord } from '../results/record.ts';
 import type { RunState } from '../results/run-state.ts';
 import type { World } from '../runtime/world.ts';
 
@@ -115,6 +115,8 @@ export interface Target {
   stageDataset(run: Run): Promise<Progress>;
   /** Done when all of the pool's machines are launched; they may still be booting. */
   startNodes(run: Run, pool: Pool): Promise<Progress | { status: 'no-capacity'; reason: string }>;
+  /** Every value that this run's jobs can have been given, for masking. Called only if the plan has secrets. */
+  secretValues(run: Run): Promise<string[]>;
   /** `ended` is for a job that will never run, such as one that the cluster rejects. */
   launchJob(run: Run, trial: TrialPlan, capture: Capture): Promise<Progress | { status: 'ended'; end: JobEnd }>;
   /** Streams logs and enforces the case's timeouts. Before `ended`, all logs and outputs are in the capture. */
