@@ -29,6 +29,8 @@ export interface Deployment {
   subnetIds: string[];
   /** Held by the Lambdas that talk to Kubernetes. It admits itself on 443, and is passed to CreateCluster. */
   securityGroupId: string;
+  /** Held by every node and by the file systems that runs create. It admits itself on the Lustre and NFS ports. */
+  storageSecurityGroupId: string;
   /** Who may reach a cluster's public endpoint. Empty: it has none. */
   publicAccessCidrs: string[];
   roles: {
