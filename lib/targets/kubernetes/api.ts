@@ -43,6 +43,7 @@ export class KubeError extends Error {
 export interface KubeApi {
   /** The kubeconfig context, or the server's address. */
   readonly context: string;
+  readonly server: string;
   version(): Promise<string>;
   /** Server-side apply, forced, with strict field validation. */
   apply(object: KubeObject, options?: { dryRun?: boolean }): Promise<KubeObject>;
@@ -63,6 +64,8 @@ export interface KubeApi {
     container: ContainerRef,
     options: { follow: boolean; timestamps: boolean; sinceTime?: string; previous?: boolean; signal: AbortSignal },
   ): Promise<Readable>;
+  /** A file under a node's /var/log, or the HTML index of a folder there, as its kubelet serves them. */
+  nodeLog(node: string, path: string, signal: AbortSignal): Promise<Readable>;
   /** The command's standard output. The stream fails if the command does. */
   exec(
     container: ContainerRef,

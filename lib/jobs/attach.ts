@@ -1,0 +1,100 @@
+import type { V1Container, V1PodSpec, V1ResourceRequirements } from '@kubernetes/client-node';
+import type { JobContext } from './context.ts';
+
+/** Stands in for a job's own image in our containers, when that image has no shell. */
+export const HELPER_IMAGE =
+  'public.ecr.aws/docker/library/busybox:1.37.0@sha256:bdf57e528e45e4433820e045b29b4597825a1c9e38353532d90a01445013f82e';
+
+/** An init container that waits until the source has been unpacked through it. */
+export const RECEIVER = 'eksbench-source';
+/** An idle container that keeps the pod, and so its output, alive after the workload has exited. */
+export const KEEPER = 'eksbench-keeper';
+
+export const OUTPUT_PATH = '/eksbench/output';
+const WORK_PATH = '/eksbench/work';
+/** Below the mount point, which a container that is not root may not chmod. */
+export const SOURCE_PATH = `${WORK_PATH}/source`;
+/** The one file of its own that a container can write even with a read-only root. */
+export const SIGNAL_FILE = '/dev/termination-log';
+
+/** Process 1 ignores SIGTERM unless it asks for it. */
+export const IDLE = 'trap "exit 0" TERM; sleep 2147483647 & wait';
+/** CUDA images ask for every GPU of the node by default. */
+export const NO_GPUS = { name: 'NVIDIA_VISIBLE_DEVICES', value: 'void' };
+
+/** Gives `main`, a container of `pod`, the run's source as its working directory, and `$EKSBENCH_OUTPUT`. */
+export function attachFiles(pod: V1PodSpec, main: V1Container, context: JobContext): void {
+  if (context.plan.sources.length > 0) attachSource(pod, main);
+  if (context.case.job.tasks === undefined || mayWriteOutput(main, context)) attachOutput(pod, main);
+}
+
+export function attachSource(pod: V1PodSpec, main: V1Container): void {
+  const script = `trap "exit 1" TERM; until [ -s ${SIGNAL_FILE} ]; do sleep 0.1; done`;
+  const receiver = companion(pod, main, RECEIVER, WORK_PATH, script);
+  // Init containers run alone, so the workload's own resources cost nothing more.
+  const resources = mapResources(main, (_, quantity) => quantity);
+  pod.initContainers = [...(pod.initContainers ?? []), { ...receiver, resources }];
+  main.workingDir ??= SOURCE_PATH;
+}
+
+function attachOutput(pod: V1PodSpec, main: V1Container): void {
+  // Kubernetes turns each `$$` of a command into `$`.
+  const keeper = companion(pod, main, KEEPER, OUTPUT_PATH, `echo $$$$ >${SIGNAL_FILE}; ${IDLE}`);
+  pod.containers.push({
+    ...keeper,
+    imagePullPolicy: main.imagePullPolicy === 'Never' ? 'Never' : 'IfNotPresent',
+    resources: keeperResources(main),
+  });
+  const others = (main.env ?? []).filter(({ name }) => name !== 'EKSBENCH_OUTPUT');
+  main.env = [{ name: 'EKSBENCH_OUTPUT', value: OUTPUT_PATH }, ...others];
+}
+
+/** A kept pod holds its slot until it is collected, which would lower the task rate of a job that writes nothing. */
+function mayWriteOutput(main: V1Container, { plan, case: { metrics } }: JobContext): boolean {
+  return (
+    plan.sources.length > 0 ||
+    metrics.some(({ type }) => type === 'file') ||
+    !main.command ||
+    JSON.stringify([main.command, main.args, main.env]).includes('EKSBENCH_OUTPUT')
+  );
+}
+
+/** A container that shares a new volume with `main`. It runs the same image, so that nothing more is pulled. */
+function companion(pod: V1PodSpec, main: V1Container, name: string, mountPath: string, script: string): V1Container {
+  pod.volumes = [...(pod.volumes ?? []), { name, emptyDir: {} }];
+  main.volumeMounts = [...(main.volumeMounts ?? []), { name, mountPath }];
+  const { privileged: _, ...securityContext } = main.securityContext ?? {};
+  return {
+    name,
+    image: main.image,
+    ...(main.imagePullPolicy && { imagePullPolicy: main.imagePullPolicy }),
+    command: ['sh', '-c', script],
+    env: [{ ...NO_GPUS }],
+    volumeMounts: [{ name, mountPath }],
+    ...(main.securityContext && { securityContext: structuredClone(securityContext) }),
+  };
+}
+
+/** It declares what the workload declares, as a ResourceQuota demands, and takes no room unless it must. */
+function keeperResources(main: V1Container): V1ResourceRequirements {
+  const { limits = {}, requests = {} } = main.resources ?? {};
+  const guaranteed = (['cpu', 'memory'] as const).every(
+    (name) => limits[name] !== undefined && String(requests[name] ?? limits[name]) === String(limits[name]),
+  );
+  // Pinned CPUs are given only to pods in which every container's requests equal its limits.
+  const small = mapResources(main, (name) => (name === 'memory' ? '64Mi' : guaranteed ? '100m' : '500m'));
+  const declared = Object.keys({ ...small.requests, ...small.limits });
+  const asked = guaranteed ? { ...small.limits } : Object.fromEntries(declared.map((name) => [name, '0']));
+  return declared.length > 0 ? { ...small, requests: asked } : {};
+}
+
+function mapResources(main: V1Container, map: (name: string, quantity: string) => string): V1ResourceRequirements {
+  const mapped: V1ResourceRequirements = {};
+  for (const side of ['requests', 'limits'] as const) {
+    for (const name of ['cpu', 'memory']) {
+      const quantity = main.resources?.[side]?.[name];
+      if (quantity !== undefined) mapped[side] = { ...mapped[side], [name]: map(name, quantity) };
+    }
+  }
+  return mapped;
+}
