@@ -1,0 +1,59 @@
+import pMap from 'p-map';
+import { InputError, messageOf } from '../runtime/errors.ts';
+import { type Blobs, getJson } from './blobs.ts';
+import { RUNS, runKey, trialKey } from './layout.ts';
+import { FORMAT_VERSION, type RunRecord, type TrialRecord } from './record.ts';
+import type { Results } from './results.ts';
+
+export const pretty = (value: unknown): string => `${JSON.stringify(value, null, 2)}\n`;
+
+/** The record comes first: the index can always be made again from it. */
+export async function saveRun({ blobs, index }: Results, record: RunRecord): Promise<void> {
+  await blobs.put(runKey(record.id, 'run.json'), pretty(record));
+  await index.put(record);
+}
+
+/** The record as it was last saved. */
+export async function readRun(blobs: Blobs, runId: string): Promise<RunRecord | undefined> {
+  const key = runKey(runId, 'run.json');
+  const body = await blobs.get(key);
+  if (!body) return undefined;
+  let record: RunRecord | null;
+  try {
+    record = JSON.parse(new TextDecoder().decode(body));
+  } catch (error) {
+    throw new InputError(`${blobs.locate(key)} is damaged: ${messageOf(error)}`);
+  }
+  if (record?.formatVersion !== FORMAT_VERSION) {
+    const found = `${blobs.locate(key)} has format version ${record?.formatVersion}`;
+    throw new InputError(`${found}, and this eksbench reads version ${FORMAT_VERSION}: upgrade eksbench`);
+  }
+  return record;
+}
+
+export function readTrial(blobs: Blobs, runId: string, trialId: string): Promise<TrialRecord | undefined> {
+  return getJson<TrialRecord>(blobs, trialKey(runId, trialId, 'trial.json'));
+}
+
+/** Each trial as it stands now: while a run goes on, only the trials' own files are kept up to date. */
+export async function currentTrials(blobs: Blobs, runId: string, known: TrialRecord[]): Promise<TrialRecord[]> {
+  const begun = new Set(await blobs.children(runKey(runId, 'trials/')));
+  const refresh = async (trial: TrialRecord): Promise<TrialRecord> =>
+    (!hasEnded(trial) && begun.has(trial.id) && (await readTrial(blobs, runId, trial.id))) || trial;
+  return pMap(known, refresh, { concurrency: 64 });
+}
+
+export function hasEnded({ status }: TrialRecord): boolean {
+  return status !== 'pending' && status !== 'running';
+}
+
+/** Indexes every stored run again, and gives their number. */
+export async function rebuildIndex({ blobs, index }: Results): Promise<number> {
+  const reindex = async (runId: string): Promise<boolean> => {
+    const record = await readRun(blobs, runId);
+    if (record) await index.put(record);
+    return record !== undefined;
+  };
+  return (await pMap(await blobs.children(RUNS), reindex, { concurrency: 8, stopOnError: false })).filter(Boolean)
+    .length;
+}
