@@ -31,7 +31,10 @@ export function runWorkflow(
   const publish = onFailure(states.task('publish-results'), states.succeed('Not published yet'));
   const teardown = onFailure(states.task('teardown'), states.succeed('Not verified'));
   states.repeat(teardown).otherwise(states.succeed('Torn down'));
-  const wrapUp = states.parallel('Wrap up', publish, teardown);
+  const clear = onFailure(states.task('clear-cluster'), teardown);
+  states.repeat(clear).otherwise(teardown);
+  const leave = new sfn.Choice(scope, 'Keep warm?').when(sfn.Condition.isPresent('$.keepWarm'), clear).otherwise(teardown);
+  const wrapUp = states.parallel('Wrap up', publish, leave);
   wrapUp
     .next(states.task('finish'))
     .next(

@@ -1,3 +1,4 @@
+import { GetSecretValueCommand, SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
 import type { Secret } from '../plan/plan.ts';
 import { faultOf } from '../runtime/aws-errors.ts';
 import { messageOf, PermanentError } from '../runtime/errors.ts';
@@ -11,7 +12,6 @@ export type ReadExisting = (secret: ExistingSecret) => Promise<Record<string, st
 const refusal = (secret: Secret, why: string): PermanentError => new PermanentError(`secret ${secret.name}: ${why}`);
 
 async function fromSecretsManager(world: World, secret: Secret, SecretId: string): Promise<string> {
-  const { GetSecretValueCommand, SecretsManagerClient } = await import('./secrets-manager.ts');
   try {
     const { SecretString } = await world.aws(SecretsManagerClient).send(new GetSecretValueCommand({ SecretId }));
     if (SecretString !== undefined) return SecretString;

@@ -13,6 +13,7 @@ export const STEP_NAMES = [
   'release-nodes',
   'record-failure',
   'publish-results',
+  'clear-cluster',
   'teardown',
   'finish',
 ] as const;

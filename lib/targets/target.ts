@@ -125,6 +125,8 @@ export interface Target {
   removeJob(run: Run, trial: TrialPlan): Promise<void>;
   /** Stops the billing of all but `keep` of the pool's nodes, without waiting for them to go. */
   releaseNodes(run: Run, pool: Pool, keep: number): Promise<void>;
+  /** Removes the run from a cluster that is to be kept warm. If this fails, the cluster is not kept. */
+  clearCluster(run: Run): Promise<Progress>;
   /** Deletes what can be deleted now, carrying on past errors. `succeeded` allows a cluster to be kept warm. */
   teardown(run: RunRef, options: { succeeded: boolean }): Promise<TeardownPass>;
 }
