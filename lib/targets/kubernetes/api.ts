@@ -39,6 +39,25 @@ export class KubeError extends Error {
   }
 }
 
+export function refused(error: unknown, ...statuses: number[]): error is KubeError {
+  return error instanceof KubeError && statuses.includes(error.status);
+}
+
+/** The call's result, or undefined when it is refused with one of `statuses`. */
+export function unlessRefused<Result>(call: Promise<Result>, ...statuses: number[]): Promise<Result | undefined> {
+  return call.catch((error: unknown) => {
+    if (refused(error, ...statuses)) return undefined;
+    throw error;
+  });
+}
+
+export function refOf({ apiVersion, kind, metadata: { name, namespace } }: KubeObject): ObjectRef {
+  return { apiVersion, kind, name, namespace };
+}
+
+/** `listed` comes again whenever changes were missed, and replaces all that was known. */
+export type WatchEvent<Found> = { type: 'listed'; objects: Found[] } | { type: 'changed' | 'deleted'; object: Found };
+
 /** The part of the Kubernetes API that eksbench uses. Objects are plain JSON, so their times are strings. */
 export interface KubeApi {
   /** The kubeconfig context, or the server's address. */
@@ -53,10 +72,7 @@ export interface KubeApi {
   /** Every page. */
   list<Found = KubeObject>(selection: Selection): Promise<Found[]>;
   /** Gives what exists, then each change, reconnecting as needed, until `signal` aborts. */
-  watch<Found = KubeObject>(
-    selection: Selection,
-    signal: AbortSignal,
-  ): AsyncIterable<{ type: 'listed'; objects: Found[] } | { type: 'changed' | 'deleted'; object: Found }>;
+  watch<Found = KubeObject>(selection: Selection, signal: AbortSignal): AsyncIterable<WatchEvent<Found>>;
   /** With background propagation. An absent object is no error. */
   delete(ref: ObjectRef, options?: { graceSeconds?: number }): Promise<void>;
   deleteAll(selection: Selection, options?: { graceSeconds?: number }): Promise<void>;
