@@ -5,6 +5,9 @@ export type TriggerName = (typeof TRIGGER_NAMES)[number];
 
 export const SWEEP_PERIOD_MINUTES = 5;
 
+/** What `when.trigger` sees of a scheduled run. */
+export const SCHEDULE_TRIGGER = 'schedule';
+
 /** An EventBridge pattern. */
 export interface Pattern {
   source: string[];
@@ -42,3 +45,13 @@ export function firingInput(key: string, owner: Firing['owner']): string {
   const safeKey = JSON.stringify(key).replaceAll('<', '\\u003c');
   return `{"key":${safeKey},"owner":"${owner}","scheduledTime":"<aws.scheduler.scheduled-time>"}`;
 }
+
+export const DESTROY_POLL_SECONDS = 30;
+
+/** The properties of the custom resource that guards `cdk destroy`. */
+export interface GuardProperties {
+  /** Given only when the stack made the VPC. */
+  OwnVpcId?: string;
+}
+
+export const GUARDDUTY_TAG = 'GuardDutyManaged';
