@@ -1,0 +1,45 @@
+import type { Plan, Pool, Storage } from '../../../plan/plan.ts';
+
+export type FileSystemStorage = Extract<Storage, { type: 'fsx' | 'efs' }>;
+/** Storage that a run mounts through a volume of its own. */
+export type VolumeStorage = Extract<Storage, { type: 'fsx' | 'efs' | 's3' }>;
+
+export interface DatasetSize {
+  files: number;
+  bytes: number;
+}
+
+/** A file system that can be mounted. `create-storage` leaves it for `stage-dataset`. */
+export interface Mount {
+  id: string;
+  lustre?: { dnsName: string; mountName: string };
+  /** What it must hold once staged. */
+  expected?: DatasetSize;
+}
+
+export const mountNote = (storage: Storage): string => `mounts/${storage.name}`;
+export const meterNote = (storageName: string): string => `meters/storage-${storageName}`;
+
+/** Says which of a run's storage a file system serves. */
+export const STORAGE_TAG = 'eksbench.dev/storage';
+
+export function volumesOf(plan: Plan): VolumeStorage[] {
+  return plan.storage.filter((storage): storage is VolumeStorage => ['fsx', 'efs', 's3'].includes(storage.type));
+}
+
+export function poolsUsing(plan: Plan, storage: Storage): Pool[] {
+  const ids = new Set(plan.cases.filter((each) => each.storage === storage.name).map((each) => each.pool));
+  return plan.pools.filter((pool) => ids.has(pool.id));
+}
+
+/** A dataset is a folder: `s3://data/c4` must not take in `c4-old/`. */
+export function datasetLocation(url: string): { bucket: string; prefix: string } {
+  const [bucket = '', ...folders] = url.slice('s3://'.length).split('/');
+  const path = folders.join('/');
+  return { bucket, prefix: path === '' || path.endsWith('/') ? path : `${path}/` };
+}
+
+/** The dataset that a run must read for this storage. An existing file system already holds its data. */
+export function datasetOf(storage: VolumeStorage): string | undefined {
+  return storage.type !== 's3' && storage.existing ? undefined : storage.dataset;
+}
