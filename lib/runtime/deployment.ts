@@ -1,6 +1,7 @@
 import { PermanentError } from './errors.ts';
 import type { World } from './world.ts';
 
+export const DEFAULT_STACK = 'eksbench';
 export const DEPLOYMENT_VARIABLE = 'EKSBENCH_DEPLOYMENT';
 
 /** A resource is ours only when it has both of these tags. They double as Kubernetes label keys. */
