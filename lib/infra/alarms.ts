@@ -1,23 +1,18 @@
-import { Aws, Duration } from 'aws-cdk-lib';
+import { Duration } from 'aws-cdk-lib';
 import { Alarm, ComparisonOperator, MathExpression, Metric, TreatMissingData } from 'aws-cdk-lib/aws-cloudwatch';
 import { SnsAction } from 'aws-cdk-lib/aws-cloudwatch-actions';
-import { ServicePrincipal } from 'aws-cdk-lib/aws-iam';
 import type { IFunction } from 'aws-cdk-lib/aws-lambda';
 import { Topic } from 'aws-cdk-lib/aws-sns';
 import { EmailSubscription } from 'aws-cdk-lib/aws-sns-subscriptions';
 import type { IQueue } from 'aws-cdk-lib/aws-sqs';
 import { Construct } from 'constructs';
 import { SWEEP_PERIOD_MINUTES } from '../triggers/rules.ts';
-import { allow, type Resources } from './permissions/statements.ts';
+import { admit, allow, type Resources } from './permissions/statements.ts';
 
 export function notificationTopic(scope: Construct, email: string | undefined): Topic {
   const topic = new Topic(scope, 'Notifications', { enforceSSL: true });
   // The TLS rule replaces the topic's default policy, which is what lets alarms publish.
-  const fromAlarms = allow('sns', ['Publish'], topic.topicArn, {
-    StringEquals: { 'aws:SourceAccount': Aws.ACCOUNT_ID },
-  });
-  fromAlarms.addPrincipals(new ServicePrincipal('cloudwatch.amazonaws.com'));
-  topic.addToResourcePolicy(fromAlarms);
+  topic.addToResourcePolicy(admit('cloudwatch', allow('sns', ['Publish'], topic.topicArn)));
   if (email) topic.addSubscription(new EmailSubscription(email));
   return topic;
 }

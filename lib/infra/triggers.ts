@@ -15,7 +15,7 @@ import {
   type TriggerName,
 } from '../triggers/rules.ts';
 import { except } from './exceptions.ts';
-import { allow, type Resources } from './permissions/statements.ts';
+import { admit, allow, type Resources } from './permissions/statements.ts';
 import type { ConfigSchedule } from './props.ts';
 
 export interface TriggersProps {
@@ -33,7 +33,9 @@ export function schedulerRole(scope: Construct, targetArn: string): Role {
 }
 
 function deliver(scope: Construct, id: string, eventPattern: EventPattern, to: IFunction, failed: Queue): void {
-  new Rule(scope, id, { eventPattern, targets: [new LambdaFunction(to, { deadLetterQueue: failed })] });
+  // By ARN, or the queue's policy would name the rule, and so could not outlast it in a destroy.
+  const deadLetterQueue = Queue.fromQueueArn(scope, `${id}Failures`, failed.queueArn);
+  new Rule(scope, id, { eventPattern, targets: [new LambdaFunction(to, { deadLetterQueue })] });
 }
 
 /** What cleans up after runs. It outlasts a `cdk destroy` that fails, and goes on trying. */
@@ -48,6 +50,7 @@ export class Cleaners extends Construct {
       enforceSSL: true,
       retentionPeriod: Duration.days(14),
     });
+    this.failedEvents.addToResourcePolicy(admit('events', allow('sqs', ['SendMessage'], this.failedEvents.queueArn)));
     except(this.failedEvents, 'SQS3', 'This is itself the dead-letter queue.');
     for (const name of ['config-changed', 'schedule-fired', 'execution-ended'] as const) {
       functions[name].configureAsyncInvoke({ onFailure: new SqsDestination(this.failedEvents) });

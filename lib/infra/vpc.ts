@@ -1,4 +1,4 @@
-import { Aws, Fn, Tags } from 'aws-cdk-lib';
+import { Aws, Fn, Tags, Validations } from 'aws-cdk-lib';
 import {
   CfnEIP,
   CfnInternetGateway,
@@ -39,18 +39,19 @@ export class BenchVpc extends Construct implements VpcIds {
     except(vpc, 'VPC7', 'Nothing here accepts traffic from outside, and flow logs of GPU fleets are billed by volume.');
     const vpcId = vpc.ref;
     this.vpcId = vpcId;
+    Validations.of(this).acknowledge({ id: 'CloudFormation-Validate::W3010', reason: 'The user chose these zones.' });
     Tags.of(this).add('Name', this.node.path);
 
     const gatewayId = new CfnInternetGateway(this, 'InternetGateway').ref;
     const attachment = new CfnVPCGatewayAttachment(this, 'Attachment', { vpcId, internetGatewayId: gatewayId });
     const outside = new CfnRouteTable(this, 'PublicRoutes', { vpcId });
     const route = { routeTableId: outside.ref, destinationCidrBlock: ANYWHERE, gatewayId };
-    new CfnRoute(this, 'PublicRoute', route).addDependency(attachment);
+    new CfnRoute(this, 'PublicRoute', route).addResourceDependency(attachment);
     const nat = new CfnNatGateway(this, 'Nat', {
       subnetId: this.subnet('Public', natZone, '10.0.224.0/24', outside),
       allocationId: new CfnEIP(this, 'NatAddress', { domain: 'vpc' }).attrAllocationId,
     });
-    nat.addDependency(attachment);
+    nat.addResourceDependency(attachment);
 
     const inside = new CfnRouteTable(this, 'PrivateRoutes', { vpcId });
     new CfnRoute(this, 'PrivateRoute', {

@@ -1,5 +1,5 @@
 import { Aws } from 'aws-cdk-lib';
-import { PolicyStatement } from 'aws-cdk-lib/aws-iam';
+import { PolicyStatement, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
 import { DEPLOYMENT_TAG, type Deployment } from '../../runtime/deployment.ts';
 import { clusterPrefix } from '../../targets/eks/tags.ts';
 
@@ -19,6 +19,13 @@ export function allow(
     resources: [on].flat(),
     conditions,
   });
+}
+
+/** Turns a statement into a resource's grant to a service that acts for this account. */
+export function admit(service: string, statement: PolicyStatement): PolicyStatement {
+  statement.addPrincipals(new ServicePrincipal(`${service}.amazonaws.com`));
+  statement.addSourceAccountCondition(Aws.ACCOUNT_ID);
+  return statement;
 }
 
 /** An ARN in this account and region. */
