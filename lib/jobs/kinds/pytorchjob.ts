@@ -1,0 +1,80 @@
+import type { JobContext } from '../context.ts';
+import type { JobObjects, Kind } from '../kind.ts';
+import type { KubeObject } from '../objects.ts';
+import { defaultEnv, literalEnv } from '../text.ts';
+import { slotsOf } from '../workload.ts';
+import {
+  buildReplicaSpecs,
+  type KubeflowSpec,
+  kubeflowGroups,
+  kubeflowReaders,
+  kubeflowStatus,
+  type ReplicaSpecs,
+  replicaSpecProblems,
+  settleKubeflow,
+} from './kubeflow.ts';
+
+const TYPES = ['Master', 'Worker'];
+const CONTAINER = 'pytorch';
+
+interface Spec extends KubeflowSpec {
+  pytorchReplicaSpecs: ReplicaSpecs;
+  nprocPerNode?: string;
+  elasticPolicy?: { minReplicas?: number; maxReplicas?: number; maxRestarts?: number };
+}
+
+const specOf = (main: KubeObject): Spec => main.spec as Spec;
+
+function build(context: JobContext, name: string): JobObjects {
+  const { roles } = context.case.job;
+  const spec: Spec = { pytorchReplicaSpecs: buildReplicaSpecs(context, TYPES, CONTAINER) };
+  const slots = String(slotsOf(roles.at(-1)));
+  spec.nprocPerNode = slots;
+  // The operator names a master, and gives ranks, only if there is a Master.
+  const { Master, Worker } = spec.pytorchReplicaSpecs;
+  if (!Master && Worker) {
+    const rendezvous = { PET_RDZV_BACKEND: 'c10d', PET_RDZV_ENDPOINT: `${name}-worker-0:23456`, PET_RDZV_ID: name };
+    for (const container of Worker.template.spec.containers) defaultEnv(container, literalEnv(rendezvous));
+  }
+  return {
+    main: { apiVersion: pytorchjob.apiVersion, kind: pytorchjob.kind, metadata: { name }, spec },
+    companions: [],
+  };
+}
+
+function problems({ main }: JobObjects): string[] {
+  const { pytorchReplicaSpecs, elasticPolicy = {} } = specOf(main);
+  const found = replicaSpecProblems(pytorchReplicaSpecs, { types: TYPES, single: ['Master'], container: CONTAINER });
+  // The operator takes a missing bound from the other one.
+  const { minReplicas, maxReplicas } = elasticPolicy;
+  if (minReplicas !== undefined && maxReplicas !== undefined && minReplicas !== maxReplicas) {
+    found.push(
+      `spec.elasticPolicy is an elastic range of ${minReplicas} to ${maxReplicas} replicas, so the world size could ` +
+        'change in mid-trial: set minReplicas and maxReplicas to the number of workers, or remove elasticPolicy',
+    );
+  }
+  return found;
+}
+
+function settle({ main }: JobObjects): void {
+  const spec = specOf(main);
+  // torchrun would retry inside its container, unseen. The same retries are counted when the container restarts.
+  if (spec.elasticPolicy?.maxRestarts) {
+    spec.runPolicy = { backoffLimit: spec.elasticPolicy.maxRestarts, ...spec.runPolicy };
+    spec.elasticPolicy.maxRestarts = 0;
+  }
+  // A limit with no policy relies on the operator's default, which is OnFailure.
+  settleKubeflow(spec, spec.pytorchReplicaSpecs, spec.runPolicy?.backoffLimit ? 'OnFailure' : 'Never');
+}
+
+export const pytorchjob: Kind = {
+  apiVersion: 'kubeflow.org/v1',
+  kind: 'PyTorchJob',
+  addons: ['training-operator'],
+  build,
+  problems,
+  settle,
+  groups: ({ main }) => kubeflowGroups(specOf(main).pytorchReplicaSpecs, CONTAINER),
+  status: kubeflowStatus,
+  ...kubeflowReaders,
+};

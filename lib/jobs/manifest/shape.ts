@@ -1,0 +1,69 @@
+import { z } from 'zod';
+import type { KindName } from '../../plan/plan.ts';
+import type { JobObjects } from '../kind.ts';
+import type { KubeObject } from '../objects.ts';
+
+// Only the fields that eksbench reads or changes. The API server checks the rest, strictly, before a trial starts.
+
+/** An unfilled variable has a message of its own. */
+const count = z.union([z.int().min(0), z.string().regex(/^\$/)], 'expected a whole number').optional();
+const words = z.array(z.string('expected a string: put it in quotes'), 'expected a list of strings').optional();
+const named = z.array(z.object({ name: z.string() })).optional();
+const env = z.array(z.object({ name: z.string(), value: z.string('expected a string: put it in quotes').optional() }));
+const container = z.object({
+  name: z.string(),
+  command: words,
+  args: words,
+  env: env.optional(),
+  volumeMounts: named,
+});
+const podSpec = z.object({
+  containers: z.array(container).min(1),
+  initContainers: named,
+  volumes: named,
+  imagePullSecrets: named,
+  tolerations: z.array(z.object({})).optional(),
+});
+const template = z.object({ spec: podSpec });
+const batch = z.object({ parallelism: count, completions: count, template });
+const replicaSpecs = z.record(z.string(), z.object({ replicas: count, template }));
+const jobSet = z.object({
+  replicatedJobs: z.array(z.object({ name: z.string(), replicas: count, template: z.object({ spec: batch }) })),
+});
+const policies = z.array(z.object({ events: words })).optional();
+
+const JOBS: Record<KindName, z.ZodType> = {
+  job: batch,
+  pytorchjob: z.object({ pytorchReplicaSpecs: replicaSpecs, elasticPolicy: z.object({}).optional() }),
+  tfjob: z.object({ tfReplicaSpecs: replicaSpecs }),
+  mpijob: z.object({ mpiReplicaSpecs: replicaSpecs }),
+  jobset: jobSet,
+  trainjob: z.object({
+    runtimeRef: z.object({ name: z.string() }),
+    trainer: container.omit({ name: true }).extend({ numNodes: count }).optional(),
+  }),
+  volcano: z.object({
+    plugins: z.record(z.string(), words).optional(),
+    policies,
+    tasks: z.array(z.object({ replicas: count.nonoptional(), policies, template })),
+  }),
+};
+
+const runtime = z.object({ template: z.object({ spec: jobSet }) });
+const COMPANIONS = new Map<string, z.ZodType>([
+  ['TrainingRuntime', runtime],
+  ['ClusterTrainingRuntime', runtime],
+  ['Service', z.object({})],
+  ['Pod', podSpec],
+  ...['Deployment', 'StatefulSet', 'DaemonSet'].map((kind): [string, z.ZodType] => [kind, z.object({ template })]),
+]);
+
+function check(object: KubeObject, spec: z.ZodType = z.unknown().optional()): string[] {
+  const metadata = z.union([z.object({ name: z.string() }), z.object({ generateName: z.string() })], 'expected a name');
+  const issues = z.object({ metadata, spec }).safeParse(object).error?.issues ?? [];
+  return issues.map(({ path, message }) => `${object.kind} ${path.join('.')}: ${message}`);
+}
+
+export function shapeProblems(kind: KindName, { main, companions }: JobObjects): string[] {
+  return [...check(main, JOBS[kind]), ...companions.flatMap((object) => check(object, COMPANIONS.get(object.kind)))];
+}

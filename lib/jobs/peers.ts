@@ -1,0 +1,39 @@
+import type { JobContext } from './context.ts';
+import { helperImage } from './helper-image.ts';
+import type { PodGroup } from './kind.ts';
+import { literal, shellOf } from './text.ts';
+
+/**
+ * A pod's name reaches DNS about a second after the pod starts, and ssh and plain sockets do not retry a failed
+ * lookup. Each CoreDNS replica caches its own failures, hence several answers in a row. An image with no lookup
+ * program cannot wait, and goes on.
+ */
+const SCRIPT = `domain=
+while read -r key first rest; do [ "$key" = search ] && domain=.$first; done </etc/resolv.conf
+if command -v getent >/dev/null; then found() { getent hosts "$1" >/dev/null; }
+elif command -v nslookup >/dev/null; then found() { nslookup -type=a "$1" 2>/dev/null | grep -q '^Name:'; }
+else exit 0; fi
+for peer; do
+  answers=0
+  while [ $answers -lt 6 ]; do
+    if found "$peer$domain."; then answers=$((answers + 1)); else answers=0; sleep 0.25; fi
+  done
+done`;
+
+/** Holds a role's pods until its peers' names resolve, in the role's own image where that has a shell. */
+export function waitForPeers(context: JobContext, { template, container, peers }: PodGroup): void {
+  // With the node's own resolver there is no cluster DNS to wait for.
+  const { hostNetwork, dnsPolicy = 'ClusterFirst' } = template.spec;
+  if (!peers?.length || !dnsPolicy.startsWith('ClusterFirst') || (hostNetwork && dnsPolicy === 'ClusterFirst')) return;
+  const shell = shellOf(container);
+  template.spec.initContainers = [
+    ...(template.spec.initContainers ?? []),
+    {
+      name: 'wait-for-peers',
+      image: shell ? container.image : helperImage(context.plan),
+      imagePullPolicy: 'IfNotPresent',
+      command: [shell ?? 'sh', '-c', literal(SCRIPT), 'sh', ...peers],
+      ...(container.securityContext && { securityContext: structuredClone(container.securityContext) }),
+    },
+  ];
+}

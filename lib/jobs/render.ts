@@ -1,0 +1,64 @@
+import type { JobContext } from './context.ts';
+import { requestEfa, showNcclTransport } from './efa.ts';
+import type { JobObjects, PodGroup } from './kind.ts';
+import { KINDS } from './kinds.ts';
+import { adoptCompanions, claim } from './manifest/companions.ts';
+import { renameObjects } from './manifest/rename.ts';
+import { splitManifest } from './manifest/split.ts';
+import { jobName, ROLE_LABEL, trialLabels } from './names.ts';
+import { addLabels, type KubeObject } from './objects.ts';
+import { waitForPeers } from './peers.ts';
+import { equipPod } from './pod.ts';
+import { isCompute } from './replicas.ts';
+import { serviceEnv } from './services.ts';
+import { spread } from './spread.ts';
+import { defaultEnv, literalEnv, setEnv } from './text.ts';
+
+export { renderService } from './services.ts';
+
+/** The objects of a trial's job in the order in which to apply them: the job itself comes last. */
+export function renderJob(context: JobContext): KubeObject[] {
+  const { job } = context.case;
+  const kind = KINDS[job.kind];
+  const objects = draft(context);
+  kind.settle(objects);
+  const labels = trialLabels(context.runId, context.trial);
+  adoptCompanions(context, objects.companions, labels);
+  claim(context, objects.main, labels);
+  const groups = kind.groups(objects);
+  const compute = groups.filter(({ role }) => isCompute(job, role));
+  for (const group of efaUsers(compute)) requestEfa(context, group.container);
+  for (const group of groups) equipGroup(context, group);
+  spread(
+    context,
+    groups.filter((group) => compute.includes(group) || group.role === 'ps'),
+  );
+  return [...objects.companions, objects.main];
+}
+
+function draft(context: JobContext): JobObjects {
+  const { kind, manifest } = context.case.job;
+  const name = jobName(context.runId, context.trial);
+  if (manifest) return splitManifest(renameObjects(manifest.objects, name, context.namespace));
+  const built = KINDS[kind].build?.(context, name);
+  if (!built) throw new Error(`kind ${kind} runs only from a manifest`);
+  return built;
+}
+
+/** In a job with accelerators, a role that has none must not take the devices from those that do. */
+function efaUsers(compute: PodGroup[]): PodGroup[] {
+  const accelerated = compute.filter(({ container }) =>
+    Object.keys(container.resources?.limits ?? {}).some((resource) => resource.includes('/')),
+  );
+  return accelerated.length > 0 ? accelerated : compute;
+}
+
+function equipGroup(context: JobContext, group: PodGroup): void {
+  const { template, container, role } = group;
+  addLabels(template, { ...trialLabels(context.runId, context.trial), [ROLE_LABEL]: role });
+  setEnv(container, literalEnv(context.case.job.manifest?.env ?? {}));
+  defaultEnv(container, literalEnv(serviceEnv(context)));
+  showNcclTransport(context, container);
+  waitForPeers(context, group);
+  equipPod(context, template, container);
+}
