@@ -20,11 +20,19 @@ export interface ClusterNote {
   serviceCidr: string;
   /** The cluster security group, which every node holds. */
   securityGroupId: string;
+  /** When access was granted, in epoch milliseconds. */
+  readyAt: number;
+}
+
+/** Proof that the cluster holds no object of the run. Without it no cluster is kept warm. */
+export interface Cleared {
+  cluster: string;
+  /** Epoch milliseconds. */
+  keepUntil: number;
 }
 
 export const CHOICE_NOTE = 'cluster-choice';
 export const CLUSTER_NOTE = 'cluster';
-/** Proof that the cluster holds no object of the run. Without it no cluster is kept warm. */
 export const CLEARED_NOTE = 'cluster-cleared';
 
 const known = new WeakMap<Results, Map<string, ClusterNote>>();

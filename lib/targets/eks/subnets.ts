@@ -1,6 +1,7 @@
 import { DescribeSubnetsCommand, EC2Client, paginateDescribeInstanceTypeOfferings } from '@aws-sdk/client-ec2';
 import { deploymentOf } from '../../runtime/deployment.ts';
 import type { World } from '../../runtime/world.ts';
+import { NO_CONTROL_PLANE } from './control-plane-zones.ts';
 import { everyPage } from './pages.ts';
 
 export interface Subnet {
@@ -9,8 +10,6 @@ export interface Subnet {
   /** The same place in every account, unlike the zone's name. */
   zoneId: string;
 }
-
-const NO_CONTROL_PLANE = ['use1-az3', 'usw1-az2', 'cac1-az3'];
 
 /** The deployment's subnets, in the order of their zones' names. */
 export async function subnetsOf(world: World): Promise<Subnet[]> {

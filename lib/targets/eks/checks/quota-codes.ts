@@ -1,0 +1,27 @@
+export interface Quota {
+  code: string;
+  name: string;
+}
+
+/** By instance family: its name in Service Quotas, and the codes of its vCPU quotas. The first match counts. */
+const CLASSES: [family: RegExp, name: string, onDemand: string, spot?: string][] = [
+  [/^trn/, 'Trn', 'L-2C3B7624', 'L-6B0D517C'],
+  [/^inf/, 'Inf', 'L-1945791B', 'L-B5D1601B'],
+  [/^dl/, 'DL', 'L-6E869C2A', 'L-85EED4F7'],
+  [/^hpc/, 'HPC', 'L-F7808C92'],
+  [/^p[234]/, 'P', 'L-417A185B', 'L-7212CCBC'],
+  [/^p5/, 'P', 'L-417A185B', 'L-C4BD4855'],
+  [/^p/, 'P', 'L-417A185B'],
+  [/^(g|vt)/, 'G and VT', 'L-DB2E81BA', 'L-3819A6DF'],
+  [/^f/, 'F', 'L-74FC7D96', 'L-88CF9481'],
+  [/^x/, 'X', 'L-7295265B', 'L-E3A00192'],
+  [/^u/, 'High Memory', 'L-43DA4232'],
+  [/^(?!mac)[acdhimrtz]/, 'Standard', 'L-1216C47A', 'L-34B43A08'],
+];
+
+/** The vCPU quota that an instance counts against, if it is known. */
+export function quotaOf(instanceType: string, spot: boolean): Quota | undefined {
+  const [, name, onDemandCode, spotCode] = CLASSES.find(([family]) => family.test(instanceType)) ?? [];
+  const code = spot ? spotCode : onDemandCode;
+  return code ? { code, name: `${spot ? 'spot' : 'on-demand'} ${name} instances` } : undefined;
+}

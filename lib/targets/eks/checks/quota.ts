@@ -1,0 +1,113 @@
+import type { Instance } from '@aws-sdk/client-ec2';
+import {
+  GetAWSDefaultServiceQuotaCommand,
+  GetServiceQuotaCommand,
+  ServiceQuotasClient,
+} from '@aws-sdk/client-service-quotas';
+import type { InstanceType, Pool } from '../../../plan/plan.ts';
+import { tolerate } from '../../../runtime/aws-errors.ts';
+import type { World } from '../../../runtime/world.ts';
+import { listClusters } from '../cluster/describe.ts';
+import { listInstances } from '../nodes/instances.ts';
+import { type Checklist, type Finding, refuse } from './checklist.ts';
+import { type Quota, quotaOf } from './quota-codes.ts';
+
+const CLUSTERS_QUOTA = 'L-1194D53C';
+
+export interface Demand {
+  pool: string;
+  amount: number;
+}
+
+/** An account that never had a quota changed may have no value of its own. */
+async function limitOf(world: World, ServiceCode: string, QuotaCode: string): Promise<number> {
+  const client = world.aws(ServiceQuotasClient);
+  const { Quota } =
+    (await tolerate(client.send(new GetServiceQuotaCommand({ ServiceCode, QuotaCode })), 'missing')) ??
+    (await client.send(new GetAWSDefaultServiceQuotaCommand({ ServiceCode, QuotaCode })));
+  if (Quota?.Value === undefined) throw new Error(`Service Quotas gave no value for ${QuotaCode}`);
+  return Quota.Value;
+}
+
+/** For each pool, the earlier ones that must be released first so that the rest fit in `room`. */
+export function takeTurns(demands: Demand[], room: number): [pool: string, after: string[]][] {
+  let first = 0;
+  let held = 0;
+  return demands.map(({ pool, amount }, index) => {
+    held += amount;
+    while (held > room && first < index) held -= demands[first++]?.amount ?? 0;
+    return [pool, demands.slice(0, first).map((earlier) => earlier.pool)];
+  });
+}
+
+function vcpusInUse(instances: Instance[], { code }: Quota): number {
+  return instances
+    .filter(({ InstanceType = '', InstanceLifecycle }) => {
+      return (
+        InstanceLifecycle !== 'capacity-block' && quotaOf(InstanceType, InstanceLifecycle === 'spot')?.code === code
+      );
+    })
+    .reduce((sum, { CpuOptions }) => sum + (CpuOptions?.CoreCount ?? 0) * (CpuOptions?.ThreadsPerCore ?? 1), 0);
+}
+
+/** Gives the vCPUs that are free for pools. Those that others use now may be free later, so they refuse nothing. */
+async function checkVcpus(
+  world: World,
+  quota: Quota,
+  need: number,
+  fixed: number,
+  running: () => Promise<Instance[]>,
+): Promise<Finding<number>> {
+  const limit = await limitOf(world, 'ec2', quota.code);
+  if (need + fixed > limit) {
+    refuse(
+      `${need + fixed} vCPUs are needed at once, and the quota is ${limit}: ask Service Quotas to raise ${quota.code}`,
+    );
+  }
+  const used = vcpusInUse(await running(), quota);
+  return {
+    detail: `${need + fixed} vCPUs are needed at once; the quota is ${limit}, with ${used} in use`,
+    value: limit - used - fixed,
+  };
+}
+
+/** Checks each vCPU quota, and gives the turns that pools must take under it. Reserved nodes need no further quota. */
+export async function checkQuotas(
+  world: World,
+  list: Checklist,
+  pools: Pool[],
+  systemNode: InstanceType | undefined,
+): Promise<[pool: string, after: string[]][]> {
+  const groups = new Map<string, { quota: Quota; demands: Demand[]; fixed: number }>();
+  const system = systemNode && quotaOf(systemNode.name, false);
+  if (system) groups.set(system.code, { quota: system, demands: [], fixed: systemNode.vcpus });
+  for (const { id, count, nodes } of pools) {
+    if (!nodes?.hardware || 'id' in nodes.capacity) continue;
+    const quota = quotaOf(nodes.instanceType, nodes.capacity.type === 'spot');
+    if (!quota) {
+      await list.run(`quota of pool ${id}`, () =>
+        Promise.reject(new Error(`no quota is known for ${nodes.instanceType}`)),
+      );
+      continue;
+    }
+    const group = groups.get(quota.code) ?? { quota, demands: [], fixed: 0 };
+    group.demands.push({ pool: id, amount: count * nodes.hardware.vcpus });
+    groups.set(quota.code, group);
+  }
+  let instances: Promise<Instance[]> | undefined;
+  const running = (): Promise<Instance[]> =>
+    (instances ??= listInstances(world, [{ Name: 'instance-state-name', Values: ['pending', 'running'] }]));
+  const turns = [...groups.values()].map(async ({ quota, demands, fixed }) => {
+    const need = Math.max(0, ...demands.map(({ amount }) => amount));
+    const room = await list.run(`quota for ${quota.name}`, () => checkVcpus(world, quota, need, fixed, running));
+    return takeTurns(demands, room ?? Number.POSITIVE_INFINITY);
+  });
+  return (await Promise.all(turns)).flat();
+}
+
+export async function checkClusterQuota(world: World): Promise<Finding> {
+  const [limit, clusters] = await Promise.all([limitOf(world, 'eks', CLUSTERS_QUOTA), listClusters(world)]);
+  const detail = `the region has ${clusters.length} of the ${limit} clusters that its quota allows`;
+  if (clusters.length >= limit) refuse(`${detail}: delete one, or ask Service Quotas to raise ${CLUSTERS_QUOTA}`);
+  return { detail };
+}

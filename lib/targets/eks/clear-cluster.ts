@@ -1,0 +1,26 @@
+import { clearSite } from '../kubernetes/teardown.ts';
+import { DONE, type Progress, type Run, wait } from '../target.ts';
+import { CLEARED_NOTE, type Cleared, clusterOf } from './cluster-note.ts';
+import { eksSite } from './site.ts';
+
+const LIMIT_MS = 300_000;
+
+/**
+ * Removes the run's objects and secrets from a cluster that is to be kept warm, which teardown cannot do because
+ * it uses no Kubernetes. If they do not all go, it leaves no proof, and teardown deletes the cluster.
+ */
+export async function clearCluster(run: Run): Promise<Progress> {
+  const { state, world } = run;
+  const seconds = run.plan.cluster.keepWarmSeconds;
+  if (!seconds) return DONE;
+  const since = await state.create('clearing-since', world.clock.now());
+  const remaining = await clearSite(run, await eksSite(run));
+  if (remaining.length === 0) {
+    const cluster = (await clusterOf(run)).name;
+    await state.create<Cleared>(CLEARED_NOTE, { cluster, keepUntil: world.clock.now() + seconds * 1000 });
+    return DONE;
+  }
+  if (world.clock.now() - since < LIMIT_MS) return wait(10, "the run's objects to leave the cluster");
+  world.log.warn('The cluster will not be kept warm, because objects of the run remain', { remaining });
+  return DONE;
+}

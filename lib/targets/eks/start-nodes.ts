@@ -1,0 +1,109 @@
+import { AutoScalingClient, UpdateAutoScalingGroupCommand } from '@aws-sdk/client-auto-scaling';
+import type { Instance } from '@aws-sdk/client-ec2';
+import type { Nodegroup } from '@aws-sdk/client-eks';
+import type { Pool } from '../../plan/plan.ts';
+import { timestamp } from '../../runtime/clock.ts';
+import { PermanentError } from '../../runtime/errors.ts';
+import { DONE, type Progress, type Run, wait } from '../target.ts';
+import { type ClusterNote, clusterOf } from './cluster-note.ts';
+import { amendMeters, METERS } from './meters.ts';
+import { type Failure, failuresOf, isShortage, nextAttempt, zoneOf } from './nodes/attempts.ts';
+import { idOf, isRunning } from './nodes/instances.ts';
+import { launchPool } from './nodes/launch-pool.ts';
+import { describeNodeGroup, failureOf } from './nodes/node-groups.ts';
+import { type Attempt, type Fleet, nodeGroupName, nodesOf, POOL_NOTES } from './nodes/pool-notes.ts';
+import { failedLaunch, listScalingGroups, membersOf, nameOf } from './nodes/scaling-groups.ts';
+import { poolInstances, stopNodeGroups } from './nodes/stop-pool.ts';
+
+type Started = Progress | { status: 'no-capacity'; reason: string };
+
+const POLL_SECONDS = 10;
+/** Auto Scaling launches, or says why not, within a minute or two. */
+const SILENCE_MINUTES = 10;
+
+async function currentAttempt(run: Run, pool: Pool): Promise<Attempt> {
+  const attempts = await run.state.all<Attempt>(POOL_NOTES.attempts(pool.id));
+  const now = run.world.clock.now();
+  const latest = attempts.toSorted((a, b) => a.number - b.number).at(-1);
+  return latest ?? saveAttempt(run, pool, { number: 0, since: now, notBefore: now, failures: {} });
+}
+
+const saveAttempt = (run: Run, pool: Pool, attempt: Attempt): Promise<Attempt> =>
+  run.state.create(`${POOL_NOTES.attempts(pool.id)}/${attempt.number}`, attempt);
+
+/** Releases a partial fleet, and bills only for the instances that it had. */
+async function abandon(run: Run, cluster: ClusterNote, pool: Pool, attempt: number): Promise<void> {
+  const instances = await stopNodeGroups(run, cluster.name, pool.id, [nodeGroupName(run, pool.id, attempt)]);
+  const endedAt = timestamp(run.world.clock);
+  await amendMeters(run, METERS.attempt(pool.id, attempt), { count: instances.length, endedAt });
+}
+
+async function begin(run: Run, cluster: ClusterNote, pool: Pool, attempt: Attempt): Promise<Started> {
+  const { instanceType, zones } = nodesOf(pool);
+  const wanted = `${pool.count} x ${instanceType}`;
+  if (attempt.number > 0) await abandon(run, cluster, pool, attempt.number - 1);
+  if (attempt.end === 'refused') throw new PermanentError(`${wanted} cannot be launched in ${failuresOf(attempt)}`);
+  if (attempt.end) return { status: 'no-capacity', reason: `no capacity for ${wanted}. ${failuresOf(attempt)}` };
+  const pause = Math.ceil((attempt.notBefore - run.world.clock.now()) / 1000);
+  if (pause > 0) return wait(pause, `capacity for ${wanted}`);
+  const zone = zoneOf(zones, attempt.number);
+  const taken = await launchPool(run, cluster, pool, { attempt: attempt.number, zone });
+  return wait(POLL_SECONDS, taken ? `${wanted} in ${zone}` : `EKS to take a node group for ${wanted}`);
+}
+
+async function accept(run: Run, pool: Pool, attempt: number, group: string, instances: Instance[]): Promise<void> {
+  const { instanceType, zones, capacity } = nodesOf(pool);
+  const launchedAt = Math.min(...instances.map(({ LaunchTime }) => LaunchTime?.getTime() ?? run.world.clock.now()));
+  // EKS would drain a spot node in mid-trial on a mere hint that it might be taken back.
+  const keepSpot = new UpdateAutoScalingGroupCommand({ AutoScalingGroupName: group, CapacityRebalance: false });
+  await Promise.all([
+    capacity.type === 'spot' && run.world.aws(AutoScalingClient).send(keepSpot),
+    amendMeters(run, METERS.attempt(pool.id, attempt), { startedAt: new Date(launchedAt).toISOString() }),
+    run.state.put(`environment-of-pool/${pool.id}`, {
+      instanceType,
+      zone: zoneOf(zones, attempt),
+      ami: instances[0]?.ImageId,
+      capacity: capacity.type,
+    }),
+  ]);
+  await run.state.create<Fleet>(POOL_NOTES.fleet(pool.id), { attempt, instances: instances.map(idOf) });
+}
+
+/** EKS itself reports a failed launch only after 20 minutes or more, while the part that did launch is billed. */
+async function findFailure(run: Run, nodeGroup: Nodegroup, group: string | undefined): Promise<Failure | undefined> {
+  const message = (group && (await failedLaunch(run.world, group))) || failureOf(nodeGroup);
+  if (message) return { message, shortage: isShortage(message) };
+  const age = run.world.clock.now() - (nodeGroup.createdAt?.getTime() ?? Number.POSITIVE_INFINITY);
+  if (age < SILENCE_MINUTES * 60_000) return undefined;
+  return { message: `the instances were not all launched in ${SILENCE_MINUTES} minutes`, shortage: true };
+}
+
+export async function startNodes(run: Run, pool: Pool): Promise<Started> {
+  const { world } = run;
+  const [cluster, fleet, attempt] = await Promise.all([
+    clusterOf(run),
+    run.state.get<Fleet>(POOL_NOTES.fleet(pool.id)),
+    currentAttempt(run, pool),
+  ]);
+  if (fleet) return DONE;
+  const name = nodeGroupName(run, pool.id, attempt.number);
+  const nodeGroup = attempt.end ? undefined : await describeNodeGroup(world, cluster.name, name);
+  if (!nodeGroup) return begin(run, cluster, pool, attempt);
+
+  const [[group], instances] = await Promise.all([
+    listScalingGroups(world, cluster.name, name),
+    poolInstances(run, pool.id),
+  ]);
+  const members = new Set(membersOf(group));
+  const launched = instances.filter((instance) => isRunning(instance) && members.has(idOf(instance)));
+  if (group && launched.length >= pool.count) {
+    await accept(run, pool, attempt.number, nameOf(group), launched);
+    return DONE;
+  }
+  const { instanceType, zones } = nodesOf(pool);
+  const failure = await findFailure(run, nodeGroup, group && nameOf(group));
+  if (!failure) return wait(POLL_SECONDS, `${pool.count} x ${instanceType} in ${zoneOf(zones, attempt.number)}`);
+  world.log.warn('A pool was not launched', { pool: pool.id, nodeGroup: name, cause: failure.message });
+  const limits = { zones, waitSeconds: run.plan.limits.capacityWaitSeconds, now: world.clock.now() };
+  return begin(run, cluster, pool, await saveAttempt(run, pool, nextAttempt(attempt, failure, limits)));
+}
