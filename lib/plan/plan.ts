@@ -22,9 +22,12 @@ export interface Plan {
     keepWarmSeconds?: number;
     /** Whether missing add-ons may be installed: always on eks, only when asked on kubernetes. */
     installAddons: boolean;
+    /** Of the control plane. The preflight fills this in, and the system node. */
+    price?: Price;
+    systemNode?: InstanceType;
   };
   /** For closed networks. */
-  mirror: { downloads?: string; helperImage?: string };
+  mirror: { downloads?: string; helperImage?: string; stagingImage?: string };
   storage: Storage[];
   sources: Source[];
   secrets: Secret[];
@@ -50,6 +53,8 @@ export interface InstanceType {
   arch: 'x86_64' | 'arm64';
   vcpus: number;
   memoryMiB: number;
+  /** On a managed node group with the default CNI settings. */
+  maxPods?: number;
   accelerator?: { kind: 'nvidia' | 'neuron'; model: string; count: number };
   networkCards: number;
   efaInterfaces: number;
@@ -75,6 +80,8 @@ export interface PoolNodes {
   instanceType: string;
   /** Absent while the type is neither in the catalogue nor looked up. Always present after the preflight. */
   hardware?: InstanceType;
+  /** The config's own price for one node. It is also `hardware.price`, once that is known. */
+  price?: Price;
   capacity: Capacity;
   /** Zones to try, in order. Empty means any, until the preflight fills it in. */
   zones: string[];

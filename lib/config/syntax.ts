@@ -1,0 +1,29 @@
+import type { ErrorCode, YAMLError } from 'yaml';
+import { LIMITS } from './limits.ts';
+
+export const TOO_DEEP = `nested more than ${LIMITS.nesting} levels deep, which is the limit`;
+const QUOTE = 'Put the value in quotes.';
+const INDENT = 'Check the indentation, and that a value which holds ": " is in quotes.';
+
+/** Our own words, because the parser's messages can quote the file, and so a secret. */
+const CAUSES: Partial<Record<ErrorCode, string>> = {
+  TAB_AS_INDENT: 'this line is indented with a tab. YAML allows only spaces there.',
+  BAD_INDENT: 'this line is not indented like its neighbours, or a bracket before it is not closed.',
+  BAD_DQ_ESCAPE: 'a backslash in "double quotes" starts an escape. Write patterns and paths in \'single quotes\'.',
+  BAD_SCALAR_START: `a value cannot start with this character. ${QUOTE}`,
+  BLOCK_AS_IMPLICIT_KEY: `a second "key:" starts inside a value. ${INDENT}`,
+  MULTILINE_IMPLICIT_KEY: `a key runs over several lines. Look for a missing ": ". ${INDENT}`,
+  BLOCK_IN_FLOW: 'a { or [ is not closed, or a comma is missing inside it.',
+  MISSING_CHAR: 'a closing quote or bracket, a comma, a "- " or a ": " is missing here.',
+  TAG_RESOLVE_FAILED: `a value that starts with ! is a YAML tag, and none is supported. ${QUOTE}`,
+  RESOURCE_EXHAUSTION: TOO_DEEP,
+};
+
+export function syntaxCause(error: YAMLError, line: string): string {
+  if (/^ *\t/.test(line)) return CAUSES.TAB_AS_INDENT as string;
+  if (/^ *[\u00a0\u2000-\u200b\u3000]/.test(line))
+    return 'this line is indented with a no-break space. Use plain spaces.';
+  const cause = CAUSES[error.code] ?? `this is not valid YAML or JSON. ${INDENT}`;
+  if (/[[{][^"']{0,200}\$\{/.test(line)) return `inside { } or [ ], a value that holds \${ must be in quotes.`;
+  return /[“”‘’]/.test(line) ? `${cause} The line has curly quotes, which do not quote.` : cause;
+}
