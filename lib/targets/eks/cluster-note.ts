@@ -8,6 +8,8 @@ export interface ClusterChoice {
   claimed: boolean;
   /** Epoch milliseconds. */
   chosenAt: number;
+  /** When it was last about to be asked for. */
+  requestedAt?: number;
 }
 
 /** What later steps need to know of the cluster. It exists once `createCluster` is done, and never changes. */

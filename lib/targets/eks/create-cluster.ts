@@ -8,7 +8,7 @@ import { grantAdmin, grantPodIdentity } from './cluster/access.ts';
 import { ensureManagedAddon, MANAGED_ADDONS } from './cluster/addons.ts';
 import { chooseCluster } from './cluster/choose.ts';
 import { describeCluster } from './cluster/describe.ts';
-import { CLUSTER_NOTE, type ClusterNote } from './cluster-note.ts';
+import { CHOICE_NOTE, CLUSTER_NOTE, type ClusterChoice, type ClusterNote } from './cluster-note.ts';
 import { METERS, openMeter } from './meters.ts';
 import { subnetsOf, suitsControlPlane } from './subnets.ts';
 import { isOwnedBy, ownerTags } from './tags.ts';
@@ -23,12 +23,16 @@ async function meterControlPlane(run: Run): Promise<void> {
   await openMeter(run, `${METERS.controlPlane}/cluster`, { what: 'control plane', count: 1, price });
 }
 
-async function request(run: Run, name: string): Promise<void> {
+async function request(run: Run, choice: ClusterChoice): Promise<void> {
   const { roles, securityGroupId, publicAccessCidrs } = deploymentOf(run.world);
-  const [subnets] = await Promise.all([subnetsOf(run.world), meterControlPlane(run)]);
+  const [subnets] = await Promise.all([
+    subnetsOf(run.world),
+    meterControlPlane(run),
+    run.state.put(CHOICE_NOTE, { ...choice, requestedAt: run.world.clock.now() }),
+  ]);
   const isPublic = publicAccessCidrs.length > 0;
   const command = new CreateClusterCommand({
-    name,
+    name: choice.name,
     version: run.plan.cluster.version,
     roleArn: roles.cluster,
     resourcesVpcConfig: {
@@ -76,7 +80,8 @@ async function configure(run: Run, name: string, cluster: Cluster, claimed: bool
 }
 
 export async function createCluster(run: Run): Promise<Progress> {
-  const { name, claimed, chosenAt } = await chooseCluster(run);
+  const choice = await chooseCluster(run);
+  const { name, claimed, chosenAt } = choice;
   const age = run.world.clock.now() - chosenAt;
   const cluster = await describeCluster(run.world, name);
   if (age > LIMIT_MINUTES * 60_000) {
@@ -86,7 +91,7 @@ export async function createCluster(run: Run): Promise<Progress> {
   }
   if (!cluster) {
     if (claimed) throw new PermanentError(`the warm cluster ${name} has been deleted`);
-    await request(run, name);
+    await request(run, choice);
     return wait(60, 'the control plane');
   }
   if (claimed) await takeOver(run, cluster);

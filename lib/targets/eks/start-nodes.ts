@@ -7,8 +7,8 @@ import { PermanentError } from '../../runtime/errors.ts';
 import { DONE, type Progress, type Run, wait } from '../target.ts';
 import { type ClusterNote, clusterOf } from './cluster-note.ts';
 import { amendMeters, METERS } from './meters.ts';
-import { type Failure, failuresOf, isShortage, nextAttempt, zoneOf } from './nodes/attempts.ts';
-import { idOf, isRunning } from './nodes/instances.ts';
+import { type Failure, failuresOf, isShortage, nextAttempt } from './nodes/attempts.ts';
+import { idOf, isRunning, isTerminated } from './nodes/instances.ts';
 import { launchPool } from './nodes/launch-pool.ts';
 import { describeNodeGroup, failureOf } from './nodes/node-groups.ts';
 import { type Attempt, type Fleet, nodeGroupName, nodesOf, POOL_NOTES } from './nodes/pool-notes.ts';
@@ -20,12 +20,18 @@ type Started = Progress | { status: 'no-capacity'; reason: string };
 const POLL_SECONDS = 10;
 /** Auto Scaling launches, or says why not, within a minute or two. */
 const SILENCE_MINUTES = 10;
+/** The largest types take many minutes to shut down. */
+const SHUTDOWN_MS = 20 * 60_000;
+
+const sizeOf = (pool: Pool): string => `${pool.count} x ${nodesOf(pool).instanceType}`;
 
 async function currentAttempt(run: Run, pool: Pool): Promise<Attempt> {
   const attempts = await run.state.all<Attempt>(POOL_NOTES.attempts(pool.id));
   const now = run.world.clock.now();
   const latest = attempts.toSorted((a, b) => a.number - b.number).at(-1);
-  return latest ?? saveAttempt(run, pool, { number: 0, since: now, notBefore: now, failures: {} });
+  const [zone = ''] = nodesOf(pool).zones;
+  const patient = pool.after.length > 0;
+  return latest ?? saveAttempt(run, pool, { number: 0, zone, patient, since: now, notBefore: now, failures: {} });
 }
 
 const saveAttempt = (run: Run, pool: Pool, attempt: Attempt): Promise<Attempt> =>
@@ -38,21 +44,32 @@ async function abandon(run: Run, cluster: ClusterNote, pool: Pool, attempt: numb
   await amendMeters(run, METERS.attempt(pool.id, attempt), { count: instances.length, endedAt });
 }
 
+async function mustWaitForQuota(run: Run, pool: Pool, { patient, notBefore }: Attempt): Promise<boolean> {
+  if (!patient || run.world.clock.now() - notBefore > SHUTDOWN_MS) return false;
+  const earlier = await Promise.all([pool.id, ...pool.after].map((id) => poolInstances(run, id)));
+  return !earlier.flat().every(isTerminated);
+}
+
 async function begin(run: Run, cluster: ClusterNote, pool: Pool, attempt: Attempt): Promise<Started> {
-  const { instanceType, zones } = nodesOf(pool);
-  const wanted = `${pool.count} x ${instanceType}`;
+  const wanted = sizeOf(pool);
   if (attempt.number > 0) await abandon(run, cluster, pool, attempt.number - 1);
   if (attempt.end === 'refused') throw new PermanentError(`${wanted} cannot be launched in ${failuresOf(attempt)}`);
   if (attempt.end) return { status: 'no-capacity', reason: `no capacity for ${wanted}. ${failuresOf(attempt)}` };
   const pause = Math.ceil((attempt.notBefore - run.world.clock.now()) / 1000);
   if (pause > 0) return wait(pause, `capacity for ${wanted}`);
-  const zone = zoneOf(zones, attempt.number);
-  const taken = await launchPool(run, cluster, pool, { attempt: attempt.number, zone });
-  return wait(POLL_SECONDS, taken ? `${wanted} in ${zone}` : `EKS to take a node group for ${wanted}`);
+  if (await mustWaitForQuota(run, pool, attempt)) return wait(2 * POLL_SECONDS, 'earlier nodes to free their quota');
+  const taken = await launchPool(run, cluster, pool, attempt);
+  return wait(POLL_SECONDS, taken ? `${wanted} in ${attempt.zone}` : `EKS to take a node group for ${wanted}`);
 }
 
-async function accept(run: Run, pool: Pool, attempt: number, group: string, instances: Instance[]): Promise<void> {
-  const { instanceType, zones, capacity } = nodesOf(pool);
+async function accept(
+  run: Run,
+  pool: Pool,
+  { number: attempt, zone }: Attempt,
+  group: string,
+  instances: Instance[],
+): Promise<void> {
+  const { instanceType, capacity } = nodesOf(pool);
   const launchedAt = Math.min(...instances.map(({ LaunchTime }) => LaunchTime?.getTime() ?? run.world.clock.now()));
   // EKS would drain a spot node in mid-trial on a mere hint that it might be taken back.
   const keepSpot = new UpdateAutoScalingGroupCommand({ AutoScalingGroupName: group, CapacityRebalance: false });
@@ -61,7 +78,7 @@ async function accept(run: Run, pool: Pool, attempt: number, group: string, inst
     amendMeters(run, METERS.attempt(pool.id, attempt), { startedAt: new Date(launchedAt).toISOString() }),
     run.state.put(`environment-of-pool/${pool.id}`, {
       instanceType,
-      zone: zoneOf(zones, attempt),
+      zone,
       ami: instances[0]?.ImageId,
       capacity: capacity.type,
     }),
@@ -97,12 +114,12 @@ export async function startNodes(run: Run, pool: Pool): Promise<Started> {
   const members = new Set(membersOf(group));
   const launched = instances.filter((instance) => isRunning(instance) && members.has(idOf(instance)));
   if (group && launched.length >= pool.count) {
-    await accept(run, pool, attempt.number, nameOf(group), launched);
+    await accept(run, pool, attempt, nameOf(group), launched);
     return DONE;
   }
-  const { instanceType, zones } = nodesOf(pool);
+  const { zones } = nodesOf(pool);
   const failure = await findFailure(run, nodeGroup, group && nameOf(group));
-  if (!failure) return wait(POLL_SECONDS, `${pool.count} x ${instanceType} in ${zoneOf(zones, attempt.number)}`);
+  if (!failure) return wait(POLL_SECONDS, `${sizeOf(pool)} in ${attempt.zone}`);
   world.log.warn('A pool was not launched', { pool: pool.id, nodeGroup: name, cause: failure.message });
   const limits = { zones, waitSeconds: run.plan.limits.capacityWaitSeconds, now: world.clock.now() };
   return begin(run, cluster, pool, await saveAttempt(run, pool, nextAttempt(attempt, failure, limits)));

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { isShortage, nextAttempt, zoneOf } from '../../../lib/targets/eks/nodes/attempts.ts';
+import { isShortage, nextAttempt } from '../../../lib/targets/eks/nodes/attempts.ts';
 
 describe("Auto Scaling's messages", () => {
   it.each([
@@ -22,18 +22,25 @@ describe("Auto Scaling's messages", () => {
 
 describe('attempts', () => {
   const zones = ['a', 'b'];
-  const first = { number: 0, since: 0, notBefore: 0, failures: {} };
+  const first = { number: 0, zone: 'a', patient: false, since: 0, notBefore: 0, failures: {} };
   const fail = (attempt, seconds, failure = { message: 'none', shortage: true }) =>
     nextAttempt(attempt, failure, { zones, waitSeconds: 200, now: seconds * 1000 });
 
   it('go through the zones, pause, and end with a last try when the wait is spent', () => {
     const second = fail(first, 50);
     const third = fail(second, 100);
-    expect([second, third].map(({ number, notBefore }) => [zoneOf(zones, number), notBefore])).toEqual([
+    expect([second, third].map(({ zone, notBefore }) => [zone, notBefore])).toEqual([
       ['b', 50_000],
       ['a', 200_000],
     ]);
     expect(fail(third, 230)).toMatchObject({ end: 'no-capacity', failures: { a: 'none', b: 'none' } });
+  });
+
+  it("try a zone again, once, when the last zone's instances may have filled the quota", () => {
+    const overQuota = { message: 'VcpuLimitExceeded', shortage: true };
+    const again = fail(fail(first, 10), 20, overQuota);
+    expect(again).toMatchObject({ zone: 'b', patient: true });
+    expect(fail(again, 90, overQuota).zone).toBe('a');
   });
 
   it('end at once on a fault of the request, and name only that', () => {

@@ -3,20 +3,20 @@ import type { Attempt } from './pool-notes.ts';
 /** After every zone has failed. Each try leaves a node group to delete, and a cluster holds only 30. */
 const PAUSE_MS = 120_000;
 
+const OVER_QUOTA = /VcpuLimitExceeded|more vCPU capacity|InstanceLimitExceeded|Max ?Spot ?Instance ?Count/i;
+
 /** Auto Scaling passes on EC2's message without its code, so these are parts of both. */
 const SHORTAGES = [
   /Insufficient\w*Capacity|do not have sufficient|insufficient capacity/i,
   /UnfulfillableCapacity|no Spot capacity|capacity-not-available|SpotMaxPriceTooLow/i,
-  /VcpuLimitExceeded|more vCPU capacity|InstanceLimitExceeded|MaxSpotInstanceCountExceeded|Max spot instance count/i,
+  OVER_QUOTA,
   /ReservationCapacityExceeded|reservation.* (capacity|not .*active)/i,
   /not supported in your requested Availability Zone|InsufficientFreeAddresses|free (IP )?addresses/i,
-  /InternalError|internal error|RequestLimitExceeded|Request limit exceeded/i,
+  /Server\.InternalError|an internal error|RequestLimitExceeded|Request limit exceeded/i,
 ];
 
 /** Whether another zone, or a later try, could do better. */
 export const isShortage = (message: string): boolean => SHORTAGES.some((pattern) => pattern.test(message));
-
-export const zoneOf = (zones: string[], attempt: number): string => zones[attempt % zones.length] ?? '';
 
 export interface Failure {
   message: string;
@@ -29,13 +29,17 @@ export function nextAttempt(
   failure: Failure,
   { zones, waitSeconds, now }: { zones: string[]; waitSeconds: number; now: number },
 ): Attempt {
-  const number = attempt.number + 1;
-  const deadline = attempt.since + waitSeconds * 1000;
-  const failed = { [zoneOf(zones, attempt.number)]: failure.message };
-  const next = { number, since: attempt.since, notBefore: now, failures: { ...attempt.failures, ...failed } };
+  const { number, zone, since, patient, failures } = attempt;
+  const deadline = since + waitSeconds * 1000;
+  const failed = { [zone]: failure.message };
+  const next = { number: number + 1, zone, since, patient, notBefore: now, failures: { ...failures, ...failed } };
   if (!failure.shortage) return { ...next, failures: failed, end: 'refused' };
+  // The partial fleet of the last zone may be what filled the quota, so this zone has not had a fair try.
+  if (number > 0 && !patient && OVER_QUOTA.test(failure.message)) return { ...next, patient: true };
   if (now >= deadline) return { ...next, end: 'no-capacity' };
-  return number % zones.length === 0 ? { ...next, notBefore: Math.min(now + PAUSE_MS, deadline) } : next;
+  const following = zones[zones.indexOf(zone) + 1];
+  if (following) return { ...next, zone: following };
+  return { ...next, zone: zones[0] ?? zone, notBefore: Math.min(now + PAUSE_MS, deadline) };
 }
 
 export const failuresOf = ({ failures }: Attempt): string =>

@@ -16,7 +16,7 @@ import { efaLayout } from './efa-layout.ts';
 import { launchNodes } from './launch.ts';
 import type { NodeSpec } from './launch-template.ts';
 import { describeAmi, describeReservation } from './named-resources.ts';
-import { nodeGroupName, nodesOf } from './pool-notes.ts';
+import { type Attempt, nodeGroupName, nodesOf } from './pool-notes.ts';
 
 async function customImage(world: World, id: string): Promise<NodeSpec['image']> {
   return { id, rootDevice: (await describeAmi(world, id)).RootDeviceName ?? '' };
@@ -42,7 +42,7 @@ export async function launchPool(
   run: Run,
   cluster: ClusterNote,
   pool: Pool,
-  { attempt, zone }: { attempt: number; zone: string },
+  { number: attempt, zone }: Attempt,
 ): Promise<boolean> {
   const { world } = run;
   const nodes = nodesOf(pool);

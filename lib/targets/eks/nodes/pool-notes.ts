@@ -6,6 +6,9 @@ import { shortHash } from '../tags.ts';
 /** One try at getting a pool's nodes, in one zone. Each is written once, so copies of a step agree on them. */
 export interface Attempt {
   number: number;
+  zone: string;
+  /** It waits for the run's earlier instances to shut down, since until then they count against quotas. */
+  patient: boolean;
   /** When the first attempt began, and when this one may, in epoch milliseconds. */
   since: number;
   notBefore: number;

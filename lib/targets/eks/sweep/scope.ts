@@ -55,7 +55,11 @@ export async function standingsOf(run: RunRef, pass: Pass, succeeded: boolean): 
       const lease = leases.find(({ value }) => value.cluster === name);
       const standing = known && (await pass.attempt('cluster', name, standingOf(run, name, lease, cleared)));
       if (!standing) return { name, fate: 'leave' };
-      if (!standing.cluster && choice?.name === name && world.clock.now() - choice.chosenAt < APPEARS_WITHIN_MS) {
+      if (
+        !standing.cluster &&
+        choice?.name === name &&
+        world.clock.now() < (choice.requestedAt ?? 0) + APPEARS_WITHIN_MS
+      ) {
         pass.leftovers.push({ type: 'cluster', id: name, detail: 'it was asked for moments ago, and may yet appear' });
       }
       return standing;
