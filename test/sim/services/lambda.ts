@@ -14,7 +14,7 @@ export class FunctionError extends Error {
 }
 
 /**
- * A function is `{arn, name, roleArn, inVpc, securityGroupIds, timeoutMs, idle?, start}`. `start(caller)` makes an
+ * A function is `{arn, name, roleArn, inVpc, securityGroupIds, timeoutMs, idle?, start}`. `start()` makes an
  * execution environment, which is reused while it lives: `(caller, deadline, event) => Promise<output>`.
  */
 export function lambdaService({ clock, concurrency = 1000 }) {
@@ -34,6 +34,9 @@ export function lambdaService({ clock, concurrency = 1000 }) {
     invoke,
     invokeAsync,
     operations: {
+      GetAccountSettings: () => ({
+        AccountLimit: { ConcurrentExecutions: concurrency, UnreservedConcurrentExecutions: concurrency },
+      }),
       async Invoke({ FunctionName, InvocationType, Payload }) {
         const event = JSON.parse(Buffer.from(Payload ?? '{}').toString());
         if (InvocationType === 'Event') {

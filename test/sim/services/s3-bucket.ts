@@ -60,7 +60,7 @@ export class Bucket {
   /** One page of keys and common prefixes after `after`, and where the next page starts. */
   page({ prefix, delimiter, after, limit }) {
     const page = { keys: [], prefixes: [] };
-    let last;
+    let last = after;
     let place = this.seek(after > prefix ? `${after}\0` : prefix);
     while (this.keys[place]?.startsWith(prefix)) {
       if (page.keys.length + page.prefixes.length === limit) return { ...page, next: last };
