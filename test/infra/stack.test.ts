@@ -208,7 +208,7 @@ describe('the roles', () => {
     const { bucket } = deploymentIn(template);
     const written = NAMES.flatMap((name) => granting(name, /^s3:(Put|Delete)/)).flatMap(({ resources }) => resources);
     const prefixes = written.filter((arn) => arn.includes(bucket)).map((arn) => arn.split('/')[1]);
-    expect(new Set(prefixes)).toEqual(new Set(['runs', 'active', 'leases', 'warm']));
+    expect(new Set(prefixes)).toEqual(new Set(['runs', 'active', 'leases']));
     expect(only('AWS::Events::Rule', /ConfigChanged/).EventPattern.detail.object).toEqual({
       key: [{ prefix: 'configs/' }],
     });

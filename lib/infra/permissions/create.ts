@@ -51,7 +51,11 @@ export function createCluster(resources: Resources): PolicyStatement[] {
   const parts = ['cluster', 'access-entry', 'podidentityassociation'];
   return [
     allow('eks', ['CreateCluster'], '*', taggingOurs(resources)),
-    allow('eks', ['DescribeCluster'], inClusters(resources, 'cluster')),
+    allow(
+      'eks',
+      ['DescribeCluster', 'DescribeAddon', 'ListPodIdentityAssociations'],
+      inClusters(resources, 'cluster', 'addon'),
+    ),
     allow('eks', ['TagResource'], inClusters(resources, ...parts), taggingOurs(resources)),
     allow('eks', ['CreateAccessEntry', 'CreatePodIdentityAssociation'], inClusters(resources, 'cluster')),
     allow('eks', ['AssociateAccessPolicy', 'UpdateAddon'], inClusters(resources, 'access-entry', 'addon')),

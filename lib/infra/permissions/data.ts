@@ -3,21 +3,15 @@ import { ACTIVE, RUNS } from '../../results/layout.ts';
 import { DROP_ZONE, SECRET_PREFIX, UPLOADS } from '../../runtime/deployment.ts';
 import { allow, arns, bucketArn, objects, type Resources } from './statements.ts';
 
-export function keepUnder({ bucket }: Resources, ...prefixes: string[]): PolicyStatement {
-  const actions = ['GetObject', 'PutObject', 'DeleteObject', 'AbortMultipartUpload'];
-  return allow('s3', actions, objects(bucket, ...prefixes.map((prefix) => `${prefix}*`)));
-}
-
 /** No role can write to the drop zone, so no run can start another. */
-export function keepRunState(resources: Resources): PolicyStatement[] {
+export function keepRunState({ bucket }: Resources): PolicyStatement[] {
+  const actions = ['GetObject', 'PutObject', 'DeleteObject', 'AbortMultipartUpload'];
   return [
-    keepUnder(resources, RUNS, ACTIVE, 'leases/'),
+    allow('s3', actions, objects(bucket, `${RUNS}*`, `${ACTIVE}*`, 'leases/*')),
     // With a prefix condition here, reading an absent key would be denied instead of not found.
-    allow('s3', ['ListBucket'], bucketArn(resources.bucket)),
+    allow('s3', ['ListBucket'], bucketArn(bucket)),
   ];
 }
-
-export const keepWarmLeases = (resources: Resources): PolicyStatement => keepUnder(resources, 'warm/');
 
 export function readConfigs({ bucket }: Resources): PolicyStatement {
   return allow('s3', ['GetObject', 'GetObjectVersion'], objects(bucket, `${DROP_ZONE}*`, `${UPLOADS}*`));

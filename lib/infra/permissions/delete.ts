@@ -56,7 +56,11 @@ function deleteRemains(resources: Resources): PolicyStatement[] {
   const balancers = ['DeleteLoadBalancer', 'DeleteTargetGroup'];
   const ofCluster = (tag: string): Conditions => namingOurCluster(resources, tag);
   return [
-    allow('ec2', [...kinds.map((kind) => `Describe${kind}s`)], '*'),
+    allow(
+      'ec2',
+      kinds.map((kind) => `Describe${kind}s`),
+      '*',
+    ),
     allow('ec2', [...kinds.map((kind) => `Delete${kind}`), 'RevokeSecurityGroupIngress'], '*', taggedOurs(resources)),
     allow('ec2', ['DeleteLaunchTemplate'], '*', ofCluster(EKS_CLUSTER_TAG)),
     allow('ec2', ['DeleteNetworkInterface'], '*', ofCluster('cluster.k8s.amazonaws.com/name')),

@@ -5,7 +5,6 @@ import {
   announce,
   keepIndex,
   keepRunState,
-  keepWarmLeases,
   readConfigs,
   readDatasets,
   readSecrets,
@@ -31,13 +30,13 @@ function joinVpc(): PolicyStatement[] {
 
 const BY_KIND: Record<RoleKind, (resources: Resources) => (PolicyStatement | PolicyStatement[])[]> = {
   plan: (r) => [readConfigs(r), readDatasets(r.datasetBuckets), readSecrets(), keepIndex(r), preflight()],
-  cluster: (r) => [createCluster(r), keepWarmLeases(r)],
+  cluster: (r) => [createCluster(r)],
   nodes: (r) => [createNodes(r), releaseNodes(r)],
   storage: (r) => [createStorage(r)],
   kubernetes: (r) => [joinVpc(), readSecrets(), createAddons(r), allow('ec2', ['DescribeInstances'], '*')],
   results: (r) => [keepIndex(r), announce(r)],
   teardown: (r) => [
-    ...[tearDown, keepWarmLeases, keepIndex, announce, startRuns, stopRuns].map((statements) => statements(r)),
+    ...[tearDown, keepIndex, announce, startRuns, stopRuns].map((statements) => statements(r)),
     allow('scheduler', ['ListSchedules'], '*'),
     allow('scheduler', ['DeleteSchedule'], schedulesOf(r)),
   ],

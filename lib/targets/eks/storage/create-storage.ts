@@ -14,8 +14,7 @@ import {
   type DatasetSize,
   type FileSystemStorage,
   type Mount,
-  meterNote,
-  mountNote,
+  noteOf,
   poolsUsing,
   STORAGE_TAG,
   volumesOf,
@@ -30,7 +29,7 @@ async function datasetSize(run: Run, storage: FileSystemStorage): Promise<Datase
   if (!dataset) return undefined;
   if (files !== undefined && bytes !== undefined) return { files, bytes };
   // The preflight could not list it. One answer must stand, or a repeat could ask for another size under the same token.
-  return run.state.create(`datasets/${storage.name}`, await measureDataset(run.world, dataset, true));
+  return run.state.create(noteOf('datasets', storage.name), await measureDataset(run.world, dataset, true));
 }
 
 /** The preflight has narrowed every pool that uses this file system to the same zone. */
@@ -56,19 +55,19 @@ async function start(run: Run, storage: FileSystemStorage): Promise<Started> {
   const description =
     type === 'fsx' ? `FSx for Lustre SCRATCH_2, ${size.gib} GiB` : `EFS, ${size.mibPerSecond} MiB/s provisioned`;
   // Before the call, so that a file system whose answer is lost still counts against the cap.
-  await run.state.create<Meter>(meterNote(name), {
+  await run.state.create<Meter>(noteOf('meters', name), {
     what: `storage ${name} (${description})`,
     count: 1,
     price: size.price,
     startedAt: timestamp(run.world.clock),
     endedAt: null,
   });
-  await run.state.put(`environment/storage-${name}`, { [`storage:${name}`]: description });
+  await run.state.put(noteOf('environment', name), { [`storage:${name}`]: description });
   const id =
     type === 'fsx'
       ? await createLustre(run.world, wanted, await lustreSubnet(run, storage))
       : await createEfs(run.world, wanted);
-  return run.state.create(`file-systems/${name}`, { id, expected });
+  return run.state.create(noteOf('file-systems', name), { id, expected });
 }
 
 async function mountOf(run: Run, storage: FileSystemStorage, id: string): Promise<Mount | undefined> {
@@ -81,10 +80,10 @@ async function mountOf(run: Run, storage: FileSystemStorage, id: string): Promis
 async function ensure(run: Run, storage: FileSystemStorage): Promise<Progress> {
   const started: Started = storage.existing
     ? { id: storage.existing }
-    : ((await run.state.get<Started>(`file-systems/${storage.name}`)) ?? (await start(run, storage)));
+    : ((await run.state.get<Started>(noteOf('file-systems', storage.name))) ?? (await start(run, storage)));
   const mount = await mountOf(run, storage, started.id);
   if (!mount) return wait(POLL_SECONDS, `the file system of ${storage.name}`);
-  await run.state.put(mountNote(storage), { ...started, ...mount });
+  await run.state.put(noteOf('mounts', storage.name), { ...started, ...mount });
   return DONE;
 }
 

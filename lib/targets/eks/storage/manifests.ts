@@ -43,7 +43,7 @@ function driverSpec({ runId, region, storage, mount }: VolumeContext): V1Persist
   if (!mount.lustre) return { ...common, csi: { driver, volumeHandle: mount.id } };
 
   // FSx keeps each object's whole key as its path. Mounting the dataset's folder gives the same paths as EFS and S3.
-  const folder = storage.dataset && !storage.existing ? datasetLocation(storage.dataset).prefix : '';
+  const folder = storage.dataset ? datasetLocation(storage.dataset).prefix : '';
   const mountname = `${mount.lustre.mountName}/${folder}`.slice(0, -1);
   return {
     ...common,

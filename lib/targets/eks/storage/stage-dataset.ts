@@ -11,7 +11,7 @@ import { eksSite } from '../site.ts';
 import { ownerTags } from '../tags.ts';
 import { CSI, type VolumeContext, volumeObjects } from './manifests.ts';
 import { STAGING_IMAGE, STAGING_LABEL, stagingJob } from './staging-job.ts';
-import { type DatasetSize, type Mount, mountNote, type VolumeStorage, volumesOf } from './volumes.ts';
+import { type DatasetSize, type Mount, noteOf, type VolumeStorage, volumesOf } from './volumes.ts';
 
 /** Long enough for the system node to boot, the driver to start and the image to be pulled. */
 const START_LIMIT_MINUTES = 20;
@@ -55,7 +55,7 @@ async function launch(run: Run, { api, namespace }: Site, context: VolumeContext
 
 async function stage(run: Run, site: Site, storage: VolumeStorage): Promise<Progress> {
   const { api, namespace } = site;
-  const mount = await run.state.get<Mount>(mountNote(storage));
+  const mount = await run.state.get<Mount>(noteOf('mounts', storage.name));
   const context = { runId: run.id, namespace, region: deploymentOf(run.world).region, storage, mount };
   const image = run.plan.mirror.stagingImage ?? STAGING_IMAGE;
   const { apiVersion, kind, metadata } = stagingJob(context, image);

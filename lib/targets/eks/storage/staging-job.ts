@@ -1,7 +1,8 @@
 import { claimName, runLabels, serviceAccountName } from '../../../jobs/names.ts';
 import type { KubeObject } from '../../../jobs/objects.ts';
+import { literalEnv } from '../../../jobs/text.ts';
 import type { VolumeContext } from './manifests.ts';
-import { datasetLocation, datasetOf, type VolumeStorage } from './volumes.ts';
+import { datasetLocation, type VolumeStorage } from './volumes.ts';
 
 /** rclone's own image: it takes Pod Identity credentials, checks what it copies, and has a shell. */
 export const STAGING_IMAGE = 'docker.io/rclone/rclone:1.73.3';
@@ -31,11 +32,9 @@ function script(storage: VolumeStorage): string[] {
 export function stagingJob({ runId, namespace, region, storage }: VolumeContext, image: string): KubeObject {
   const claim = claimName(runId, storage.name);
   const labels = { ...runLabels(runId), [STAGING_LABEL]: claim };
-  const url = datasetOf(storage);
-  const dataset = url && datasetLocation(url);
+  const dataset = storage.dataset && datasetLocation(storage.dataset);
   const env = {
-    // Kubernetes would expand `$(NAME)` in a prefix.
-    DATASET: dataset ? `${dataset.bucket}/${dataset.prefix}`.split('$').join('$$') : '',
+    DATASET: dataset ? `${dataset.bucket}/${dataset.prefix}` : '',
     RCLONE_CONFIG: '/dev/null',
     RCLONE_S3_PROVIDER: 'AWS',
     RCLONE_S3_ENV_AUTH: 'true',
@@ -58,7 +57,7 @@ export function stagingJob({ runId, namespace, region, storage }: VolumeContext,
               name: 'stage',
               image,
               command: ['sh', '-c', ['set -eo pipefail', ...script(storage)].join('\n')],
-              env: Object.entries(env).map(([name, value]) => ({ name, value })),
+              env: literalEnv(env),
               volumeMounts: [{ name: 'data', mountPath: '/data' }],
               terminationMessagePolicy: 'FallbackToLogsOnError',
             },

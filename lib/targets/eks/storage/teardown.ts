@@ -19,7 +19,7 @@ import type { RunRef } from '../../target.ts';
 import { everyPage } from '../pages.ts';
 import { isOwnedBy, type Tags, tagsOf } from '../tags.ts';
 import { mountTargetsOf } from './efs.ts';
-import { meterNote, STORAGE_TAG } from './volumes.ts';
+import { noteOf, STORAGE_TAG } from './volumes.ts';
 
 interface Found {
   id: string;
@@ -69,7 +69,7 @@ const KINDS = [LUSTRE, EFS];
 
 /** Its bill runs until the last time that it is seen. */
 async function meterUntilNow(run: RunRef, { tags }: Found): Promise<void> {
-  const note = meterNote(tags[STORAGE_TAG] ?? '');
+  const note = noteOf('meters', tags[STORAGE_TAG] ?? '');
   const meter = await run.state.get<Meter>(note);
   if (meter) await run.state.put(note, { ...meter, endedAt: timestamp(run.world.clock) });
 }

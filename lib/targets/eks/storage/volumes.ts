@@ -1,4 +1,5 @@
 import type { Plan, Pool, Storage } from '../../../plan/plan.ts';
+import { asPrefix, parseS3Url } from '../../../results/s3-blobs.ts';
 
 export type FileSystemStorage = Extract<Storage, { type: 'fsx' | 'efs' }>;
 /** Storage that a run mounts through a volume of its own. */
@@ -17,8 +18,11 @@ export interface Mount {
   expected?: DatasetSize;
 }
 
-export const mountNote = (storage: Storage): string => `mounts/${storage.name}`;
-export const meterNote = (storageName: string): string => `meters/storage-${storageName}`;
+/** The name of a storage's note in one group of the run's state. */
+export const noteOf = (
+  group: 'datasets' | 'file-systems' | 'mounts' | 'meters' | 'environment',
+  storageName: string,
+): string => `${group}/storage-${storageName}`;
 
 /** Says which of a run's storage a file system serves. */
 export const STORAGE_TAG = 'eksbench.dev/storage';
@@ -34,12 +38,6 @@ export function poolsUsing(plan: Plan, storage: Storage): Pool[] {
 
 /** A dataset is a folder: `s3://data/c4` must not take in `c4-old/`. */
 export function datasetLocation(url: string): { bucket: string; prefix: string } {
-  const [bucket = '', ...folders] = url.slice('s3://'.length).split('/');
-  const path = folders.join('/');
-  return { bucket, prefix: path === '' || path.endsWith('/') ? path : `${path}/` };
-}
-
-/** The dataset that a run must read for this storage. An existing file system already holds its data. */
-export function datasetOf(storage: VolumeStorage): string | undefined {
-  return storage.type !== 's3' && storage.existing ? undefined : storage.dataset;
+  const { bucket = '', key = '' } = parseS3Url(url) ?? {};
+  return { bucket, prefix: asPrefix(key) };
 }
