@@ -2,9 +2,9 @@ import { copy } from './copy.ts';
 import { idempotencyField, simulatedClient } from './sdk.ts';
 import { injectedError, isRetriedBySdk } from './transient.ts';
 
-export { credentialsOf, roleOfKey } from './sdk.ts';
-
+const SDK_ATTEMPTS = 3;
 const never = () => new Promise(() => {});
+const anyKeys = () => ({ accessKeyId: 'SIMULATED', secretAccessKey: 'simulated' });
 
 /**
  * Carries every call to a simulated service: it takes the call's time, logs it and lets a test break it.
@@ -23,8 +23,9 @@ export class Cloud {
   #count = 0;
   #tokens = 0;
 
-  constructor({ clock, apiCallMs = 200, region = 'us-east-1', maxAttempts = 3, logCalls = true }) {
-    Object.assign(this, { clock, apiCallMs, region, maxAttempts, logCalls });
+  /** `credentials(roleArn)` gives the keys that a role's clients sign with. */
+  constructor({ clock, apiCallMs = 200, region = 'us-east-1', credentials = anyKeys, logCalls = true }) {
+    Object.assign(this, { clock, apiCallMs, region, credentials, logCalls });
   }
 
   /** `services` maps the SDK's serviceId to `{Operation(input, caller)}`. */
@@ -32,16 +33,17 @@ export class Cloud {
     for (const [id, operations] of Object.entries(services)) this.#services.set(id, operations);
   }
 
-  /** `world.aws` for a caller. */
-  clients(caller) {
+  /** `world.aws` for a caller. Clients that outlive an invocation ask `current()` who is calling now. */
+  clients(caller, current = () => caller) {
     const made = new Map();
+    const keys = this.credentials(caller.roleArn);
     return (type, { region = this.region } = {}) => {
       if (!made.has(type)) made.set(type, {});
-      const regional = { ...caller, region };
-      made.get(type)[region] ??= simulatedClient(type, region, caller.roleArn, (service, operation, command) => {
+      made.get(type)[region] ??= simulatedClient(type, region, keys, (service, operation, command) => {
         const field = idempotencyField(command);
         const token = field && !command.input[field] && { [field]: this.#token() };
-        return this.#send(regional, service, operation, token ? { ...command.input, ...token } : command.input);
+        const input = token ? { ...command.input, ...token } : command.input;
+        return this.#send({ ...current(), region }, service, operation, input);
       });
       return made.get(type)[region];
     };
@@ -96,7 +98,7 @@ export class Cloud {
         return output;
       } catch (error) {
         // The SDK cannot send a stream twice.
-        if (attempt >= this.maxAttempts || !isRetriedBySdk(error) || input.Body?.pipe) throw error;
+        if (attempt >= SDK_ATTEMPTS || !isRetriedBySdk(error) || input.Body?.pipe) throw error;
         await (caller.clock ?? this.clock).sleep(Math.min(20_000, 125 * 2 ** attempt));
       }
     }

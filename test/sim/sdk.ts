@@ -1,20 +1,5 @@
 import { NormalizedSchema } from '@smithy/core/schema';
 
-const roles = new Map();
-const credentials = new Map();
-
-/** Made-up credentials that stand for a role. */
-export function credentialsOf(roleArn) {
-  if (!credentials.has(roleArn)) {
-    const accessKeyId = `SIMULATED${String(credentials.size).padStart(11, '0')}`;
-    roles.set(accessKeyId, roleArn);
-    credentials.set(roleArn, { accessKeyId, secretAccessKey: 'simulated', sessionToken: 'simulated' });
-  }
-  return { ...credentials.get(roleArn) };
-}
-
-export const roleOfKey = (accessKeyId) => roles.get(accessKeyId);
-
 const tokenFields = new WeakMap();
 
 /** The input's field that the SDK fills with a fresh token, which its retries then share. */
@@ -31,13 +16,13 @@ const ANSWER = Symbol('answer');
 /** Making a client takes longer than hundreds of simulated calls, so all simulations share them. */
 const shared = new Map();
 
-function sharedClient(type, region, roleArn) {
+function sharedClient(type, region, credentials) {
   if (!shared.has(type)) shared.set(type, new Map());
-  const key = `${region} ${roleArn}`;
+  const key = `${region} ${credentials.accessKeyId}`;
   if (!shared.get(type).has(key)) {
     const client = new type({
       region,
-      credentials: credentialsOf(roleArn),
+      credentials,
       cacheMiddleware: true,
       requestHandler: { handle: () => Promise.reject(new Error('A request bypassed the simulated AWS')) },
     });
@@ -51,8 +36,8 @@ function sharedClient(type, region, roleArn) {
 }
 
 /** A real SDK client whose first middleware calls `answer(serviceId, operation, command)`. */
-export function simulatedClient(type, region, roleArn, answer) {
-  const client = sharedClient(type, region, roleArn);
+export function simulatedClient(type, region, credentials, answer) {
+  const client = sharedClient(type, region, credentials);
   const view = Object.create(client);
   view.send = (command) => {
     command[ANSWER] = (operation) => answer(client.config.serviceId, operation, command);
