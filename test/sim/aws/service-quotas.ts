@@ -1,0 +1,59 @@
+import { awsError } from './errors.ts';
+import { page } from './requests.ts';
+
+export const CLUSTER_QUOTA = 'L-1194D53C';
+/** More than any test needs. A new account has 0 for every accelerated family. */
+const AMPLE_VCPUS = 100_000;
+
+// family, its name in the quota, on-demand code, spot code
+const FAMILIES = [
+  [/^p\d/, 'P', 'L-417A185B', 'L-7212CCBC'],
+  [/^(gr?|vt)\d/, 'G and VT', 'L-DB2E81BA', 'L-3819A6DF'],
+  [/^trn/, 'Trn', 'L-2C3B7624', 'L-6B0D517C'],
+  [/^inf/, 'Inf', 'L-1945791B', 'L-B5D1601B'],
+  [/^/, 'Standard (A, C, D, H, I, M, R, T, Z)', 'L-1216C47A', 'L-34B43A08'],
+];
+
+const QUOTAS = [
+  { ServiceCode: 'eks', QuotaCode: CLUSTER_QUOTA, QuotaName: 'Clusters' },
+  ...FAMILIES.flatMap(([, name, onDemand, spot]) => [
+    { ServiceCode: 'ec2', QuotaCode: onDemand, QuotaName: `Running On-Demand ${name} instances` },
+    { ServiceCode: 'ec2', QuotaCode: spot, QuotaName: `All ${name} Spot Instance Requests` },
+  ]),
+];
+
+export const quotaValue = (aws, code) => aws.quotas.get(code) ?? (code === CLUSTER_QUOTA ? 100 : AMPLE_VCPUS);
+
+export function quotaFor(aws, instanceType, market) {
+  const [, , onDemand, spot] = FAMILIES.find(([family]) => family.test(instanceType));
+  const code = market === 'spot' ? spot : onDemand;
+  return { code, value: quotaValue(aws, code) };
+}
+
+const view = (aws, quota) => ({ ...quota, Value: quotaValue(aws, quota.QuotaCode), Unit: 'None', Adjustable: true });
+
+function need({ ServiceCode, QuotaCode }) {
+  const quota = QUOTAS.find((it) => it.ServiceCode === ServiceCode && it.QuotaCode === QuotaCode);
+  if (!quota) throw awsError('NoSuchResourceException', `The quota ${QuotaCode} of ${ServiceCode} does not exist`);
+  return quota;
+}
+
+export const operations = {
+  GetServiceQuota: (aws, input) => ({ Quota: view(aws, need(input)) }),
+
+  GetAWSDefaultServiceQuota(aws, input) {
+    const quota = view(aws, need(input));
+    const Value = quota.QuotaName.includes('Standard') ? 5 : 0;
+    return { Quota: { ...quota, Value: quota.QuotaCode === CLUSTER_QUOTA ? 100 : Value } };
+  },
+
+  ListServiceQuotas(aws, { ServiceCode, NextToken, MaxResults = 100 }) {
+    const [found, next] = page(
+      aws,
+      QUOTAS.filter((it) => it.ServiceCode === ServiceCode),
+      NextToken,
+      MaxResults,
+    );
+    return { Quotas: found.map((quota) => view(aws, quota)), NextToken: next };
+  },
+};
