@@ -30,6 +30,8 @@ export interface PodGroup {
   retried: boolean;
   /** Names that must resolve before it starts, relative to the namespace's DNS domain. */
   peers?: string[];
+  /** Other roles start only once this one has ended. */
+  prelude?: boolean;
 }
 
 export interface JobStatus {
@@ -98,7 +100,8 @@ const FOLLOWERS = ['ps', 'evaluator'];
 
 /** Orders roles by the names that frameworks give them. */
 export function leadFirst(groups: PodGroup[]): PodGroup[] {
-  const rank = ({ role }: PodGroup): number => (LEADS.includes(role) ? -1 : FOLLOWERS.indexOf(role) + 1);
+  const rank = ({ role, prelude }: PodGroup): number =>
+    prelude ? FOLLOWERS.length + 1 : LEADS.includes(role) ? -1 : FOLLOWERS.indexOf(role) + 1;
   return groups.filter(({ replicas }) => replicas > 0).toSorted((a, b) => rank(a) - rank(b));
 }
 

@@ -1,11 +1,10 @@
 import type { V1Container, V1EnvVar, V1PodSpec, V1Volume, V1VolumeMount } from '@kubernetes/client-node';
-import { attachFiles } from './attach.ts';
 import type { JobContext } from './context.ts';
 import { MAIN_CONTAINER, type PodTemplate } from './kind.ts';
 import { claimName, pullSecretName, secretKey, secretName, serviceAccountName } from './names.ts';
 import { addAnnotations } from './objects.ts';
 import { place } from './placement.ts';
-import { setEnv } from './text.ts';
+import { defaultEnv, literalEnv, setEnv } from './text.ts';
 
 /** What every pod of a trial gets, whoever wrote it: its nodes, and the credentials for its image. */
 export function admitPod({ plan, runId, placement }: JobContext, pod: V1PodSpec): void {
@@ -17,7 +16,7 @@ export function admitPod({ plan, runId, placement }: JobContext, pod: V1PodSpec)
   }
 }
 
-/** Gives a pod that runs the user's work its secrets, shared memory, storage, source and output folder. */
+/** Gives a pod that runs the user's work its secrets, shared memory and storage. */
 export function equipPod(context: JobContext, template: PodTemplate, container: V1Container): void {
   const { plan, runId } = context;
   const pod = template.spec;
@@ -28,7 +27,6 @@ export function equipPod(context: JobContext, template: PodTemplate, container: 
   // The runtime's default of 64 MiB is too small for NCCL and for data loaders.
   mount(pod, container, { name: 'eksbench-shm', emptyDir: { medium: 'Memory' } }, { mountPath: '/dev/shm' });
   mountStorage(context, pod, container);
-  attachFiles(pod, container, context);
 }
 
 function secretEnv({ plan, case: trialCase, runId }: JobContext): V1EnvVar[] {
@@ -46,6 +44,7 @@ function mountStorage({ plan, case: trialCase, runId }: JobContext, pod: V1PodSp
   const storage = plan.storage.find(({ name }) => name === trialCase.storage);
   if (!storage) return;
   const { mountPath } = storage;
+  defaultEnv(container, literalEnv({ EKSBENCH_DATA: mountPath }));
   // Only a copy that the run made may be written to.
   const copy = (storage.type === 'fsx' || storage.type === 'efs') && !storage.existing;
   const source =

@@ -1,3 +1,4 @@
+import { attachFiles } from './attach.ts';
 import type { JobContext } from './context.ts';
 import { requestEfa, showNcclTransport } from './efa.ts';
 import type { JobObjects, PodGroup } from './kind.ts';
@@ -26,7 +27,7 @@ export function renderJob(context: JobContext): KubeObject[] {
   adoptCompanions(context, objects.companions, labels);
   claim(context, objects.main, labels);
   const groups = kind.groups(objects);
-  const compute = groups.filter(({ role }) => isCompute(job, role));
+  const compute = groups.filter(({ role, prelude }) => !prelude && isCompute(job, role));
   for (const group of efaUsers(compute)) requestEfa(context, group.container);
   for (const group of groups) equipGroup(context, group);
   spread(
@@ -61,4 +62,6 @@ function equipGroup(context: JobContext, group: PodGroup): void {
   showNcclTransport(context, container);
   waitForPeers(context, group);
   equipPod(context, template, container);
+  // A pod whose output is kept does not end, and the roles that wait for its end would never start.
+  if (!group.prelude) attachFiles(template.spec, container, context);
 }

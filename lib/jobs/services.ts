@@ -1,6 +1,7 @@
 import type { V1Probe, V1ServicePort, V1ServiceSpec } from '@kubernetes/client-node';
 import type { Service } from '../plan/plan.ts';
 import { PermanentError } from '../runtime/errors.ts';
+import { attachSource } from './attach.ts';
 import type { JobContext } from './context.ts';
 import type { PodTemplate } from './kind.ts';
 import { adoptCompanions, claim, companionProblems } from './manifest/companions.ts';
@@ -102,5 +103,6 @@ function containerPod(context: JobContext, service: Service & { type: 'container
     spec: { restartPolicy: 'Never', enableServiceLinks: false, containers: [container] },
   };
   equipPod(context, template, container);
+  if (context.plan.sources.length > 0) attachSource(template.spec, container);
   return { apiVersion: 'v1', kind: 'Pod', metadata: { ...template.metadata, name }, spec: template.spec };
 }

@@ -1,4 +1,3 @@
-import { isDeepStrictEqual } from 'node:util';
 import type { V1Container } from '@kubernetes/client-node';
 import { defaultEnv, literal, literalEnv, shellOf } from './text.ts';
 
@@ -31,12 +30,10 @@ export function passEnvThroughSshd(container: V1Container): void {
   }
 }
 
-/** A worker of a config inherits the experiment's command, which is the launcher's: it runs sshd instead. */
+/** Sets up a config's MPI pods: a worker with no command of its own runs sshd. */
 export function serveRanks(worker: V1Container, launcher: V1Container): void {
   // The operators mount the keys from a Secret, whose folder StrictModes finds too open.
-  if (!worker.command || isDeepStrictEqual(worker.command, launcher.command)) {
-    worker.command = [SSHD, '-De', '-o', 'StrictModes=no'];
-  }
+  worker.command ??= [SSHD, '-De', '-o', 'StrictModes=no'];
   defaultEnv(launcher, literalEnv({ OMPI_ALLOW_RUN_AS_ROOT: '1', OMPI_ALLOW_RUN_AS_ROOT_CONFIRM: '1' }));
 }
 

@@ -20,6 +20,7 @@ const PODS_PER_JOB = 'eksbench.dev/pods-per-job';
 export interface ReplicatedJob {
   name: string;
   replicas?: number;
+  dependsOn?: { name: string; status: string }[];
   template: { metadata?: V1ObjectMeta; spec: BatchSpec };
 }
 
@@ -41,11 +42,13 @@ export function settleJobSet(spec: JobSetSpec): void {
 }
 
 export function jobSetGroups(spec: JobSetSpec): PodGroup[] {
+  const awaited = spec.replicatedJobs.flatMap(({ dependsOn = [] }) => dependsOn);
   return spec.replicatedJobs.map(({ name, replicas = 1, template: { spec: batch } }) =>
     podGroup({
       role: name,
       replicas: replicas * (batch.completions ?? 1),
       template: batch.template,
+      prelude: awaited.some((other) => other.name === name && other.status === 'Complete'),
       retried: batchRetries(batch) || Boolean(spec.failurePolicy?.maxRestarts),
     }),
   );

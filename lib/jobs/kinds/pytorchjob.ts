@@ -1,7 +1,6 @@
 import type { JobContext } from '../context.ts';
 import type { JobObjects, Kind } from '../kind.ts';
 import type { KubeObject } from '../objects.ts';
-import { defaultEnv, literalEnv } from '../text.ts';
 import { slotsOf } from '../workload.ts';
 import {
   buildReplicaSpecs,
@@ -26,16 +25,10 @@ interface Spec extends KubeflowSpec {
 const specOf = (main: KubeObject): Spec => main.spec as Spec;
 
 function build(context: JobContext, name: string): JobObjects {
-  const { roles } = context.case.job;
-  const spec: Spec = { pytorchReplicaSpecs: buildReplicaSpecs(context, TYPES, CONTAINER) };
-  const slots = String(slotsOf(roles.at(-1)));
-  spec.nprocPerNode = slots;
-  // The operator names a master, and gives ranks, only if there is a Master.
-  const { Master, Worker } = spec.pytorchReplicaSpecs;
-  if (!Master && Worker) {
-    const rendezvous = { PET_RDZV_BACKEND: 'c10d', PET_RDZV_ENDPOINT: `${name}-worker-0:23456`, PET_RDZV_ID: name };
-    for (const container of Worker.template.spec.containers) defaultEnv(container, literalEnv(rendezvous));
-  }
+  const spec: Spec = {
+    nprocPerNode: String(slotsOf(context.case.job.roles.at(-1))),
+    pytorchReplicaSpecs: buildReplicaSpecs(context, TYPES, CONTAINER),
+  };
   return {
     main: { apiVersion: pytorchjob.apiVersion, kind: pytorchjob.kind, metadata: { name }, spec },
     companions: [],

@@ -49,7 +49,11 @@ export function renameObjects(
   const main = keepMain ? objects.find(kindOf) : undefined;
   const oldMain = main && oldName(main);
   // Objects that share a name still do, as a headless Service and its job often must.
-  const renamed = (old: string): string => (old === oldMain ? name : dnsLabel(`${name}-${old}`, NAME_LIMIT));
+  const renamed = (old: string): string => {
+    // A chart names its objects after the release, which is the trial's already.
+    if (old.includes(name)) return old;
+    return old === oldMain ? name : dnsLabel(`${name}-${old}`, NAME_LIMIT);
+  };
   const known = new Set(objects.map((object) => keyOf(object.kind, oldName(object))));
   const renameHosts = hostRenamer(objects, main, renamed, namespace);
 

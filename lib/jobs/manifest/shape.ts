@@ -5,8 +5,7 @@ import type { KubeObject } from '../objects.ts';
 
 // Only the fields that eksbench reads or changes. The API server checks the rest, strictly, before a trial starts.
 
-/** An unfilled variable has a message of its own. */
-const count = z.union([z.int().min(0), z.string().regex(/^\$/)], 'expected a whole number').optional();
+const count = z.int('expected a whole number').min(0).optional();
 const words = z.array(z.string('expected a string: put it in quotes'), 'expected a list of strings').optional();
 const named = z.array(z.object({ name: z.string() })).optional();
 const env = z.array(z.object({ name: z.string(), value: z.string('expected a string: put it in quotes').optional() }));
