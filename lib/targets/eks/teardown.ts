@@ -60,7 +60,7 @@ async function removeCompute(run: RunRef, pass: Pass, succeeded: boolean): Promi
 
 /** A meter closes only on what this pass has seen for itself. */
 async function closeEndedMeters(run: RunRef, pass: Pass, standings: Standing[]): Promise<void> {
-  if (standings.some(({ fate }) => fate === 'keep')) return;
+  if (standings.some(({ fate }) => fate === 'keep' || fate === 'unknown')) return;
   const holds = (type: string): boolean => pass.leftovers.some((left) => left.type === type || left.type === 'listing');
   await Promise.all([
     holds('instance') || closeMeters(run, METERS.systemNode),

@@ -14,7 +14,7 @@ export type Standing = { name: string; cluster?: Cluster } & (
   | { fate: 'delete'; leased: boolean }
   /** Only the run's own node groups and identities go. */
   | { fate: 'keep'; lease: SeenLease; until: number }
-  | { fate: 'kept' | 'leave' }
+  | { fate: 'kept' | 'leave' | 'unknown' }
 );
 
 async function standingOf(
@@ -54,7 +54,7 @@ export async function standingsOf(run: RunRef, pass: Pass, succeeded: boolean): 
     [...names].map(async (name): Promise<Standing> => {
       const lease = leases.find(({ value }) => value.cluster === name);
       const standing = known && (await pass.attempt('cluster', name, standingOf(run, name, lease, cleared)));
-      if (!standing) return { name, fate: 'leave' };
+      if (!standing) return { name, fate: 'unknown' };
       if (
         !standing.cluster &&
         choice?.name === name &&

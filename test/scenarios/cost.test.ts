@@ -1,0 +1,80 @@
+import { expect, it } from 'vitest';
+import { account, config, expectClean, experiment, gpus, MINUTE, statuses, succeed } from './eks-runs.ts';
+
+it("estimates a run within 3% of the simulation's bill, at live prices, and closes every meter", async () => {
+  const { sim, stack, aws } = account();
+  aws.setPrice('p5.48xlarge', 70);
+  aws.setCapacity('p5.48xlarge', 'us-east-1a', 2);
+  const sweep = experiment('p5.48xlarge', {
+    replicas: '${{ matrix.n }}',
+    matrix: { n: [1, 2, 4] },
+    command: 'sleep 600; echo score 1',
+    efa: false,
+  });
+  const { cost, trials } = await succeed({ sim, stack }, config(sweep));
+
+  expect(Math.abs(cost.usd / aws.bill().usd - 1)).toBeLessThan(0.03);
+  expect(cost.items.filter(({ endedAt }) => endedAt === null)).toEqual([]);
+  expect(new Set(cost.items.map(({ what }) => what))).toEqual(
+    new Set([
+      'control plane',
+      'system node (m6i.xlarge)',
+      'disk of system node (m6i.xlarge)',
+      'p5.48xlarge',
+      'disk of p5.48xlarge',
+    ]),
+  );
+  expect(cost.items.find(({ what }) => what === 'p5.48xlarge').price).toMatchObject({ usdPerHour: 70, source: 'live' });
+  expect(trials.map((trial) => trial.cost.usdPerHour)).toEqual([280, 140, 70]);
+});
+
+it('saves each meter before it asks for the thing', async () => {
+  const { sim, stack } = account();
+  await succeed({ sim, stack }, config(experiment('g6.xlarge')));
+  const first = (test) => sim.cloud.calls.findIndex(test);
+  const metered = (name) =>
+    first(({ operation, input }) => operation === 'PutObject' && input.Key.includes(`/meters/eks/${name}/`));
+  const asked = (operation, name) =>
+    first((call) => call.operation === operation && (call.input.nodegroupName ?? '').includes(name));
+  const pairs = [
+    [metered('control-plane'), asked('CreateCluster', '')],
+    [metered('system-node'), asked('CreateNodegroup', 'system')],
+    [metered('pools'), asked('CreateNodegroup', 'g6')],
+  ];
+  expect(pairs.map(([meter, request]) => meter >= 0 && meter < request)).toEqual([true, true, true]);
+});
+
+it("stops in mid-trial with the simulation's own bill under the cap, and keeps the finished trial", async () => {
+  const { sim, stack, aws } = account();
+  const long = experiment('p5.48xlarge', { replicas: 2, command: 'sleep 1200; echo score 1', repeat: 3, efa: false });
+  const record = await stack.run(config(long, { limits: { maxCost: 80 } }));
+  expect(statuses(record)).toEqual(['succeeded', 'cancelled', 'skipped']);
+  expect(record.reason).toContain('maxCost');
+  expect(aws.bill().usd).toBeGreaterThan(65);
+  expect(aws.bill().usd).toBeLessThan(80);
+  expectClean(sim, record);
+});
+
+it('holds the cap while nodes that never become usable are waited for', async () => {
+  const { sim, stack, aws } = account();
+  sim.workloads.pullError = (image) => (image.includes('device-plugin') ? 'not found' : undefined);
+  const record = await stack.run(config(experiment('p5.48xlarge', { replicas: 2 }), { limits: { maxCost: 25 } }));
+  expect(record.reason).toContain('maxCost');
+  expect(aws.bill().usd).toBeLessThan(25);
+  expectClean(sim, record);
+});
+
+it('has stopped all billing by maxDuration', async () => {
+  const { sim, stack, aws } = account();
+  const began = sim.clock.now();
+  const record = await stack.run(
+    config(experiment('g6.xlarge', { command: 'sleep 9000', stallTimeout: '3h' }), { limits: { maxDuration: '1h' } }),
+  );
+  expect([statuses(record), gpus(sim).length]).toEqual([['cancelled'], 1]);
+  expect(Math.max(...aws.bill().items.map(({ end }) => end)) - began).toBeLessThan(60 * MINUTE);
+});
+
+it('prices a version in extended support as such', async () => {
+  const { cost } = await succeed(account(), config(experiment('g6.xlarge'), { cluster: { version: '1.34' } }));
+  expect(cost.items.find(({ what }) => what === 'control plane').price.usdPerHour).toBe(0.6);
+});

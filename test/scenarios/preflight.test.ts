@@ -1,0 +1,123 @@
+import { expect, it } from 'vitest';
+import { account, awsError, callsOf, config, experiment, MINUTE, succeed } from './eks-runs.ts';
+
+const ECR = '111122223333.dkr.ecr.us-east-1.amazonaws.com';
+const having = (record, wanted) =>
+  Object.fromEntries(record.checks.filter(({ status }) => status === wanted).map(({ name, detail }) => [name, detail]));
+
+async function refusal({ sim, stack }, wanted) {
+  sim.baseline();
+  const record = await stack.run(wanted);
+  expect(record).toMatchObject({ status: 'failed', refused: true });
+  expect(sim.cloud.calls.filter(({ operation }) => operation.startsWith('Create'))).toEqual([]);
+  return having(record, 'failed');
+}
+
+it('reports every problem at once, field failure 12 (no quota) among them, and creates nothing', async () => {
+  const { sim, stack, aws } = account();
+  aws.setQuota('L-417A185B', 0);
+  aws.setOfferings('g6.xlarge', ['us-east-1c']);
+  aws.addEcrImage('train', 'v1');
+  const reservation = aws.addReservation({ instanceType: 'g5.xlarge', zone: 'us-east-1a', count: 1 });
+  const experiments = [
+    experiment('p5.48xlarge', { image: `${ECR}/train:v2`, secrets: ['TOKEN'] }),
+    experiment('g6.xlarge', { name: 'b', image: `${ECR}/train:v1`, nodes: { zones: ['us-east-1a'] } }),
+    experiment('g5.2xlarge', {
+      name: 'c',
+      replicas: 2,
+      nodes: { capacity: { reservation }, ami: aws.addImage({ arch: 'arm64' }) },
+    }),
+  ];
+  const more = {
+    cluster: { version: '1.20' },
+    secrets: { TOKEN: { secretsManager: 'eksbench/absent' } },
+    storage: { data: { type: 's3', dataset: 's3://datasets/absent/' } },
+  };
+  expect(await refusal({ sim, stack }, config(experiments, more))).toEqual({
+    'Kubernetes version': expect.stringMatching(/is 1.20, but EKS supports 1.3/),
+    'quota for on-demand P instances': expect.stringMatching(/192 vCPUs.*quota is 0.*L-417A185B/),
+    'zones of pool g6-xlarge': expect.stringMatching(/not offered in us-east-1a; it is in us-east-1c/),
+    'reservation of pool g5-2xlarge': expect.stringMatching(
+      /is for g5.xlarge, not g5.2xlarge; it has 1 instances free, and 2/,
+    ),
+    'AMI of pool g5-2xlarge': expect.stringMatching(/is arm64, but g5.2xlarge is x86_64/),
+    [`image ${ECR}/train:v2`]: expect.stringContaining('is not in ECR'),
+    'secret TOKEN': expect.stringContaining('eksbench/absent'),
+    'storage data': expect.stringContaining('holds no files'),
+  });
+});
+
+it('field failure 4: refuses a run when the region has its limit of clusters', async () => {
+  const { sim, stack, aws } = account();
+  aws.plantCluster('theirs');
+  aws.setQuota('L-1194D53C', 1);
+  expect(await refusal({ sim, stack }, config(experiment('g6.xlarge')))).toEqual({
+    'quota for clusters': expect.stringContaining('1 of the 1 clusters'),
+  });
+});
+
+it.each([
+  ['starts tomorrow', { startsAt: 24 * 60, endsAt: 48 * 60 }, /is scheduled for/],
+  ['EKS will empty before a trial can run', { startsAt: -60, endsAt: 45 }, /is usable only until/],
+])('refuses a block that %s', async (_, { startsAt, endsAt }, message) => {
+  const { sim, stack, aws } = account();
+  const times = { startsAt: sim.clock.now() + startsAt * MINUTE, endsAt: sim.clock.now() + endsAt * MINUTE };
+  const block = aws.addReservation({
+    instanceType: 'p5.48xlarge',
+    zone: 'us-east-1a',
+    count: 1,
+    block: true,
+    ...times,
+  });
+  const failed = await refusal({ sim, stack }, config(experiment('p5.48xlarge', { nodes: { capacity: { block } } })));
+  expect(Object.values(failed)).toEqual([expect.stringMatching(message)]);
+});
+
+it('goes on when checks cannot be made, and says which', async () => {
+  const { sim, stack } = account();
+  const denied = [
+    'GetServiceQuota',
+    'GetProducts',
+    'DescribeClusterVersions',
+    'DescribeInstanceTypes',
+    'DescribeImages',
+  ];
+  sim.cloud.fault = ({ operation }) => (denied.includes(operation) ? awsError('AccessDeniedException') : undefined);
+  const record = await stack.run(config(experiment('g6.xlarge', { image: `${ECR}/train:v1` })));
+  expect(record.status).toBe('succeeded');
+  expect(Object.keys(having(record, 'not-made'))).toEqual(
+    expect.arrayContaining([
+      'Kubernetes version',
+      'price of g6.xlarge',
+      'quota for on-demand G and VT instances',
+      `image ${ECR}/train:v1`,
+    ]),
+  );
+  expect(record.cost.items.find(({ what }) => what === 'g6.xlarge').price.source).toBe('catalogue');
+});
+
+const NEW_TYPE = ['g9.12xlarge', 48, 192, 'Z1', 2, 1, 1, 0, 7.5];
+
+it('runs a type that the catalogue lacks, on what EC2 says of it', async () => {
+  const { sim, stack, aws } = account({ pageSize: 1 });
+  aws.addInstanceType(NEW_TYPE);
+  const record = await succeed({ sim, stack }, config(experiment('g9.12xlarge', { replicas: 2 })));
+  expect(record.trials).toMatchObject([{ nodeCount: 2, gpus: 4 }]);
+  expect(callsOf(sim, 'CreateCluster')[0].input.version).toBe(record.environment.kubernetes);
+});
+
+it.each([
+  ['has no price', {}, undefined, /no known price/],
+  ['is too small for the job', { gpus: 4 }, 7.5, /GPUs/],
+])('refuses such a type if it %s', async (_, more, price, message) => {
+  const { sim, stack, aws } = account();
+  aws.addInstanceType(NEW_TYPE);
+  aws.setPrice('g9.12xlarge', price);
+  const failed = await refusal({ sim, stack }, config(experiment('g9.12xlarge', more)));
+  expect(Object.values(failed)).toEqual([expect.stringMatching(message)]);
+});
+
+it('refuses a type that does not exist', async () => {
+  const failed = await refusal(account(), config(experiment('g6.3xlarge')));
+  expect(failed['instance type g6.3xlarge']).toBe('us-east-1 has no instance type g6.3xlarge');
+});
