@@ -39,6 +39,12 @@ const volcano = is.section({
   policies: is.list(is.section({ ...policy, role: roleName.optional() })).default([]),
 });
 
+const manifest = z.union([
+  is.filePath,
+  is.oneOrMore(z.record(z.string(), z.unknown(), { error: 'a Kubernetes object' })),
+]);
+const vars = z.record(z.string(), z.unknown(), { error: 'a mapping, such as { NUM_NODES: 2 }' });
+
 const service = is.section({
   ...workload,
   port: is.integer(1, 65_535).optional(),
@@ -47,8 +53,8 @@ const service = is.section({
     .optional()
     .describe('Default: when the port is open.'),
   helm: helm.optional(),
-  manifest: is.filePath.optional(),
-  vars: z.record(z.string(), z.unknown()).optional(),
+  manifest: manifest.optional(),
+  vars: vars.optional(),
   host: is.word.optional().describe('The Kubernetes Service that a chart or manifest makes.'),
 });
 
@@ -95,11 +101,8 @@ export const experiment = is.section({
   cleanPodPolicy: is.oneOf('None', 'Running', 'All').optional(),
   volcano: volcano.optional(),
   tasks: is.integer(1, LIMITS.tasks).optional().describe('Completions, `replicas` at a time.'),
-  manifest: is.filePath.optional().describe('Your own job, relative to the config.'),
-  vars: z
-    .record(z.string(), z.unknown(), { error: 'a mapping' })
-    .optional()
-    .describe('Fills $NAME and ${NAME} in `manifest`.'),
+  manifest: manifest.optional().describe('Your own job: a file relative to the config, or its objects.'),
+  vars: vars.optional().describe('Fills $NAME and ${NAME} in `manifest`.'),
   services: is
     .named(
       is.matching(/^[A-Za-z]([-\w]{0,13}[A-Za-z0-9])?$/, 'a name of at most 15 letters, digits, - and _'),

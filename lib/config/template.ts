@@ -7,7 +7,10 @@ import { isMapping, isScalar, type Mapping, mapLeaves, valueAt } from './values.
 /** Stands for a value whose expression was reported, so that it is not reported again. */
 export const UNRESOLVED = Symbol('unresolved');
 
-const LITERAL = "'${{'";
+/** How `import` and the starters mark a value that only the user knows: `<FILL IN: what>`. */
+export const FILL_IN = '<FILL IN: ';
+
+export const LITERAL = "'${{'";
 const EXPRESSION = /\$\{\{( *'\$\{\{' *|[^{}]*)\}\}|\$\{\{/g;
 const WHOLE = /^\$\{\{([^{}]*)\}\}$/;
 const BYTES_PER_VALUE = 16;
@@ -56,6 +59,10 @@ function evaluate(source: string | undefined, scope: Mapping, place: Place): unk
 export function substitute(input: unknown, scope: Mapping, top: Place, budget: Budget): unknown {
   return mapLeaves(input, (leaf, path) => {
     budget.spend(String(path.at(-1)).length + (typeof leaf === 'string' ? leaf.length : 0), top);
+    if (typeof leaf === 'string' && leaf.startsWith(FILL_IN)) {
+      top.at(...path).report(`is yours to fill in: ${show(leaf.slice(FILL_IN.length, -1))}.`);
+      return UNRESOLVED;
+    }
     if (typeof leaf !== 'string' || !leaf.includes('${{')) return leaf;
     const place = top.at(...path);
     const whole = WHOLE.exec(leaf);

@@ -1,5 +1,6 @@
 import type { Experiment } from '../config/experiment.ts';
 import type { Place } from '../config/problems.ts';
+import type { Mapping } from '../config/values.ts';
 import { describeManifest } from '../jobs/manifest.ts';
 import { jobProblems } from '../jobs/problems.ts';
 import type { Planning, Variant } from './context.ts';
@@ -77,7 +78,7 @@ export function planJob({ value: experiment, place }: Variant, nodeGpus: number,
 
 /** The job of an experiment that brings its own manifest. */
 export async function planManifestJob(
-  path: string,
+  manifest: string | Mapping[],
   { value: experiment, place }: Variant,
   planning: Planning,
 ): Promise<Job | undefined> {
@@ -88,15 +89,16 @@ export async function planManifestJob(
     if (experiment[key] !== undefined)
       place.at(key).report('cannot be set beside `manifest`, which decides it. Use `vars` to vary it.');
   }
-  const objects = await planning.manifests.objects(path, experiment.vars ?? {}, place, experiment.image);
+  const objects = await planning.manifests.objects(manifest, experiment.vars ?? {}, place, experiment.image);
   if (!objects) return undefined;
   const { kind, roles, tasks, problems } = describeManifest(objects);
-  for (const problem of problems) place.at('manifest').report(`${path}: ${problem}`);
+  for (const problem of problems)
+    place.at('manifest').report(typeof manifest === 'string' ? `${manifest}: ${problem}` : problem);
   if (problems.length) return undefined;
   if (experiment.kind && experiment.kind !== kind)
-    place.at('kind').report(`is ${experiment.kind}, but ${path} holds a ${kind}.`);
+    place.at('kind').report(`is ${experiment.kind}, but the manifest holds a ${kind}.`);
   if (experiment.image && !roles.some(({ image }) => image === experiment.image)) {
-    place.at('image').report(`replaces a placeholder image, and ${path} has none. Write $IMAGE there.`);
+    place.at('image').report(`replaces a placeholder image, and the manifest has none. Write $IMAGE there.`);
   }
   return { kind, roles, tasks, manifest: { objects, env: experiment.env ?? {} } };
 }

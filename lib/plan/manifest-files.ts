@@ -2,7 +2,7 @@ import { IMAGE } from '../config/parts.ts';
 import type { Place } from '../config/problems.ts';
 import { refuseCredentials } from '../config/read.ts';
 import { show } from '../config/secrecy.ts';
-import type { Budget } from '../config/template.ts';
+import { type Budget, UNRESOLVED } from '../config/template.ts';
 import { isMapping, isScalar, type Mapping, mapLeaves, type Path, unwrapped, valueAt } from '../config/values.ts';
 import { readYaml, type YamlDocument } from '../config/yaml.ts';
 import type { KubeObject } from '../jobs/objects.ts';
@@ -58,6 +58,11 @@ function withImage(document: YamlDocument, image: string): YamlDocument {
   return { ...document, value: mapLeaves(document.value, (leaf, path) => (isOpen(leaf, path) ? image : leaf)) };
 }
 
+function inline(objects: Mapping[], owner: Place): YamlDocument[] {
+  const placeOf = (index: number): Place => (objects.length > 1 ? owner.at('manifest', index) : owner.at('manifest'));
+  return objects.map((value, index) => ({ value, place: placeOf(index), isQuoted: () => false }));
+}
+
 /** The users' manifests of one config. Each file is read once, however many cases use it. */
 export class ManifestFiles {
   private readonly files = new Map<string, YamlDocument[] | string>();
@@ -70,12 +75,17 @@ export class ManifestFiles {
   }
 
   /** The objects with `vars` filled in. `image` takes the place of placeholder images. `owner` holds the `manifest` key. */
-  async objects(path: string, vars: Mapping, owner: Place, image?: string): Promise<KubeObject[] | undefined> {
+  async objects(
+    manifest: string | Mapping[],
+    vars: Mapping,
+    owner: Place,
+    image?: string,
+  ): Promise<KubeObject[] | undefined> {
     const { problems } = owner.file;
-    const documents = this.files.get(path) ?? (await this.read(path, owner));
-    this.files.set(path, documents);
+    const documents = typeof manifest === 'string' ? await this.file(manifest, owner) : inline(manifest, owner);
     if (typeof documents === 'string') return owner.at('manifest').report(documents);
 
+    if (Object.values(vars).includes(UNRESOLVED)) return undefined;
     const before = problems.reports;
     for (const [name, value] of Object.entries(vars)) {
       if (value !== null && !isScalar(value))
@@ -92,7 +102,7 @@ export class ManifestFiles {
     for (const name of Object.keys(vars).filter((each) => !used.has(each))) {
       owner
         .at('vars', name)
-        .report(`${show(path)} has no $${name} or \${${name}} to fill, so this value would change nothing.`);
+        .report(`the manifest has no $${name} or \${${name}} to fill, so this value would change nothing.`);
     }
     return problems.reports === before ? objects : undefined;
   }
@@ -111,6 +121,12 @@ export class ManifestFiles {
         'a Secret here would be stored with the results. Remove it, and name its values under `secrets` in the config.',
       );
     }
+  }
+
+  private async file(path: string, owner: Place): Promise<YamlDocument[] | string> {
+    const documents = this.files.get(path) ?? (await this.read(path, owner));
+    this.files.set(path, documents);
+    return documents;
   }
 
   private async read(path: string, owner: Place): Promise<YamlDocument[] | string> {
