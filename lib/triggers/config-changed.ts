@@ -1,3 +1,4 @@
+import { parse } from 'node:path/posix';
 import { unescape as percentDecode } from 'node:querystring';
 import { hasConfigExtension, sniffConfig } from '../config/sniff.ts';
 import { DROP_ZONE, deploymentOf } from '../runtime/deployment.ts';
@@ -46,7 +47,7 @@ export async function configChanged(world: World, event: ObjectEvent): Promise<v
     return;
   }
   const runId = runIdOf(file, event);
-  const { config, schedule, name = file.key } = sniffConfig(file.key, await readDropped(world, file));
+  const { config, schedule, name = parse(file.key).name } = sniffConfig(file.key, await readDropped(world, file));
   if (config && !schedule) {
     const request = { runId, config: file.url, version: file.version, trigger: TRIGGER };
     await startRun(world, deploymentOf(world).runMachineArn, request);

@@ -1,11 +1,11 @@
 import { createHash } from 'node:crypto';
-import { DescribeExecutionCommand, SFNClient } from '@aws-sdk/client-sfn';
+import { parse } from 'node:path/posix';
 import { sniffConfig } from '../config/sniff.ts';
 import { runKey } from '../results/layout.ts';
 import { readLease, swapLease } from '../results/lease.ts';
-import { tolerate } from '../runtime/aws-errors.ts';
 import { deploymentOf } from '../runtime/deployment.ts';
 import type { World } from '../runtime/world.ts';
+import { describeExecution, executionArn } from '../steps/executions.ts';
 import { recordWithoutRunning } from '../steps/outcomes.ts';
 import { runIdFor } from '../steps/run-id.ts';
 import { startRun } from '../steps/start.ts';
@@ -24,9 +24,8 @@ interface Turn {
 const STARTING_MS = 30_000;
 
 async function isRunning(world: World, { runId, takenAt }: Turn): Promise<boolean> {
-  const executionArn = `${deploymentOf(world).runMachineArn.replace(':stateMachine:', ':execution:')}:${runId}`;
-  const found = await tolerate(world.aws(SFNClient).send(new DescribeExecutionCommand({ executionArn })), 'missing');
-  return found ? found.status === 'RUNNING' : world.clock.now() - takenAt < STARTING_MS;
+  const { status } = await describeExecution(world, executionArn(deploymentOf(world).runMachineArn, runId));
+  return status === 'UNKNOWN' ? world.clock.now() - takenAt < STARTING_MS : status === 'RUNNING';
 }
 
 /** The run whose turn it is: this one, unless an earlier one still runs. */
@@ -46,7 +45,7 @@ export async function scheduleFired(world: World, { key, owner, scheduledTime }:
   if (await world.results.blobs.get(runKey(runId, 'run.json'))) return;
 
   const file = await findDropped(world, key);
-  const { schedule, name = key } = sniffConfig(key, file ? await readDropped(world, file) : '');
+  const { schedule, name = parse(key).name } = sniffConfig(key, file ? await readDropped(world, file) : '');
   if (owner === 'config' && !schedule) {
     world.log.warn('The config no longer asks for this schedule', { key });
     await syncSchedule(world, key);

@@ -57,7 +57,7 @@ export async function efsMount(world: World, id: string): Promise<Mount | undefi
       SubnetId,
       SecurityGroups: [storageSecurityGroupId],
     });
-    await tolerate(efs.send(create), 'exists');
+    await efs.send(create);
   }
   const ready = targets.filter((target) =>
     isAvailable(`EFS mount target ${target.MountTargetId}`, target.LifeCycleState),

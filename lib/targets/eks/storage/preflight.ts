@@ -1,11 +1,11 @@
 import { DescribeSubnetsCommand, EC2Client } from '@aws-sdk/client-ec2';
 import type { Plan, Storage } from '../../../plan/plan.ts';
-import type { Check } from '../../../results/record.ts';
 import { tolerate } from '../../../runtime/aws-errors.ts';
 import { deploymentOf } from '../../../runtime/deployment.ts';
-import { messageOf, PermanentError } from '../../../runtime/errors.ts';
+import { PermanentError } from '../../../runtime/errors.ts';
 import type { World } from '../../../runtime/world.ts';
 import type { Preflight } from '../../target.ts';
+import { Checklist, type Finding } from '../checks/checklist.ts';
 import { subnetsOf } from '../subnets.ts';
 import { measureDataset } from './dataset.ts';
 import { mountTargetsOf } from './efs.ts';
@@ -13,26 +13,26 @@ import { describeLustre, lustreMount } from './lustre.ts';
 import { type VolumeStorage, volumesOf } from './volumes.ts';
 import { pinZones } from './zones.ts';
 
-interface Finding {
-  detail: string;
+/** What a check adds to the plan. */
+interface Facts {
   /** The storage with its dataset's size. */
   sized?: Storage;
   zone?: string;
   note?: string;
 }
 
-async function existingLustre(world: World, id: string): Promise<Finding> {
+async function existingLustre(world: World, id: string): Promise<Finding<Facts>> {
   const fileSystem = await describeLustre(world, id);
   if (!fileSystem) throw new PermanentError(`there is no FSx file system ${id} in ${deploymentOf(world).region}`);
   lustreMount(fileSystem);
   const { Subnets } = await world.aws(EC2Client).send(new DescribeSubnetsCommand({ SubnetIds: fileSystem.SubnetIds }));
   const zone = Subnets?.[0]?.AvailabilityZone;
   const note = `${id} is not preloaded: if it is linked to S3, the first read of each file measures S3 (use warmup: 1)`;
-  return { detail: `${id} is in ${zone}`, zone, note };
+  return { detail: `${id} is in ${zone}`, value: { zone, note } };
 }
 
 /** A node mounts EFS through the target in its own zone, and the system node may be in any. */
-async function existingEfs(world: World, id: string): Promise<Finding> {
+async function existingEfs(world: World, id: string): Promise<Finding<Facts>> {
   const { region, vpcId } = deploymentOf(world);
   const targets = await tolerate(mountTargetsOf(world, id), 'missing');
   if (!targets) throw new PermanentError(`there is no EFS file system ${id} in ${region}`);
@@ -46,7 +46,7 @@ async function existingEfs(world: World, id: string): Promise<Finding> {
   return { detail: `${id} has a mount target in every zone` };
 }
 
-async function inspect(world: World, storage: VolumeStorage): Promise<Finding> {
+async function inspect(world: World, storage: VolumeStorage): Promise<Finding<Facts>> {
   if (storage.type === 's3') {
     await measureDataset(world, storage.dataset, false);
     return { detail: `${storage.dataset} is readable` };
@@ -56,31 +56,25 @@ async function inspect(world: World, storage: VolumeStorage): Promise<Finding> {
   const { files, bytes } = await measureDataset(world, storage.dataset, true);
   return {
     detail: `${storage.dataset} holds ${files} files, ${bytes} bytes`,
-    sized: { ...storage, datasetFiles: files, datasetBytes: bytes },
+    value: { sized: { ...storage, datasetFiles: files, datasetBytes: bytes } },
   };
-}
-
-async function check(world: World, storage: VolumeStorage): Promise<Finding & Pick<Check, 'status'>> {
-  try {
-    return { ...(await inspect(world, storage)), status: 'passed' };
-  } catch (error) {
-    return { detail: messageOf(error), status: error instanceof PermanentError ? 'failed' : 'not-made' };
-  }
 }
 
 /** Sizes the datasets, and narrows the pools that use FSx to its zone. The pools' zones must already be filled in. */
 export async function checkStorage(world: World, plan: Plan): Promise<Preflight> {
-  const findings = new Map(
-    await Promise.all(volumesOf(plan).map(async (storage) => [storage.name, await check(world, storage)] as const)),
-  );
-  const pinned = pinZones(plan, (storage) => findings.get(storage.name)?.zone);
-  const checks = [...findings].map(([name, { status, detail }]) => ({ name: `storage ${name}`, status, detail }));
+  const list = new Checklist();
+  const check = async (storage: VolumeStorage): Promise<[Storage, Facts | undefined]> => [
+    storage,
+    await list.run(`storage ${storage.name}`, () => inspect(world, storage)),
+  ];
+  const facts = new Map(await Promise.all(volumesOf(plan).map(check)));
+  const pinned = pinZones(plan, (storage) => facts.get(storage)?.zone);
   return {
     plan: {
       ...pinned.plan,
-      storage: plan.storage.map((storage) => findings.get(storage.name)?.sized ?? storage),
-      notes: [...plan.notes, ...[...findings.values()].flatMap(({ note }) => note ?? [])],
+      storage: plan.storage.map((storage) => facts.get(storage)?.sized ?? storage),
+      notes: [...plan.notes, ...plan.storage.flatMap((storage) => facts.get(storage)?.note ?? [])],
     },
-    checks: [...checks, ...pinned.checks],
+    checks: [...list.checks, ...pinned.checks],
   };
 }
