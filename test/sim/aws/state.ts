@@ -7,6 +7,7 @@ class Table extends Map {
     super();
     this.aws = aws;
     this.type = type;
+    this.past = new Map();
   }
 
   add(record) {
@@ -14,7 +15,13 @@ class Table extends Map {
     const stored = { tags: {}, createdAt: now, visibleAt: now + this.aws.settings.visibilityMs, ...record };
     stored.serial = ++this.aws.serial;
     this.set(stored.id, stored);
+    this.past.set(stored.id, stored).set(stored.name, stored);
     return stored;
+  }
+
+  /** The latest record of an id or a name, deleted or not. */
+  ever(key) {
+    return key === undefined ? undefined : this.past.get(key);
   }
 
   all(test = () => true) {

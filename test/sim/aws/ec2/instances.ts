@@ -37,6 +37,18 @@ export function terminate(aws, instance, { drained = false, reason = USER_SHUTDO
   });
 }
 
+/** An instance's description has less of each interface, and none of its tags. */
+function attachedView(found) {
+  const {
+    AvailabilityZone: _zone,
+    RequesterManaged: _managed,
+    TagSet: _tags,
+    Attachment,
+    ...rest
+  } = interfaceView(found);
+  return { ...rest, Attachment: { ...Attachment, InstanceId: undefined } };
+}
+
 function view(aws, instance) {
   const alive = instance.state !== 'terminated';
   const { endedAt, reason, market } = instance;
@@ -56,7 +68,7 @@ function view(aws, instance) {
     MetadataOptions: instance.data.MetadataOptions,
     PrivateDnsName: alive ? dnsName(aws, instance) : '',
     SecurityGroups: alive ? instance.groups.map((GroupId) => ({ GroupId })) : [],
-    NetworkInterfaces: alive ? instance.interfaces.map(interfaceView) : [],
+    NetworkInterfaces: alive ? instance.interfaces.map(attachedView) : [],
     Tags: tagList(instance.tags),
     ...(alive && { SubnetId: instance.subnetId, VpcId: instance.vpcId, PrivateIpAddress: instance.address }),
   };
