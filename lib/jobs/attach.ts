@@ -1,5 +1,6 @@
 import type { V1Container, V1PodSpec, V1ResourceRequirements } from '@kubernetes/client-node';
 import type { JobContext } from './context.ts';
+import { literal } from './text.ts';
 
 /** Stands in for a job's own image in our containers, when that image has no shell. */
 export const HELPER_IMAGE =
@@ -25,7 +26,7 @@ export const NO_GPUS = { name: 'NVIDIA_VISIBLE_DEVICES', value: 'void' };
 /** Gives `main`, a container of `pod`, the run's source as its working directory, and `$EKSBENCH_OUTPUT`. */
 export function attachFiles(pod: V1PodSpec, main: V1Container, context: JobContext): void {
   if (context.plan.sources.length > 0) attachSource(pod, main);
-  if (context.case.job.tasks === undefined || mayWriteOutput(main, context)) attachOutput(pod, main);
+  if (context.case.job.tasks === undefined || mayWriteOutput(main, context)) attachOutput(pod, main, context);
 }
 
 export function attachSource(pod: V1PodSpec, main: V1Container): void {
@@ -37,14 +38,14 @@ export function attachSource(pod: V1PodSpec, main: V1Container): void {
   main.workingDir ??= SOURCE_PATH;
 }
 
-function attachOutput(pod: V1PodSpec, main: V1Container): void {
-  // Kubernetes turns each `$$` of a command into `$`.
-  const keeper = companion(pod, main, KEEPER, OUTPUT_PATH, `echo $$$$ >${SIGNAL_FILE}; ${IDLE}`);
+function attachOutput(pod: V1PodSpec, main: V1Container, context: JobContext): void {
+  const keeper = companion(pod, main, KEEPER, OUTPUT_PATH, `echo $$ >${SIGNAL_FILE}; ${IDLE}`);
   pod.containers.push({
     ...keeper,
     imagePullPolicy: main.imagePullPolicy === 'Never' ? 'Never' : 'IfNotPresent',
-    resources: keeperResources(main),
+    resources: keeperResources(main, context.case.job.manifest !== undefined),
   });
+  // First, so that other variables can refer to it.
   const others = (main.env ?? []).filter(({ name }) => name !== 'EKSBENCH_OUTPUT');
   main.env = [{ name: 'EKSBENCH_OUTPUT', value: OUTPUT_PATH }, ...others];
 }
@@ -68,7 +69,7 @@ function companion(pod: V1PodSpec, main: V1Container, name: string, mountPath: s
     name,
     image: main.image,
     ...(main.imagePullPolicy && { imagePullPolicy: main.imagePullPolicy }),
-    command: ['sh', '-c', script],
+    command: ['sh', '-c', literal(script)],
     env: [{ ...NO_GPUS }],
     volumeMounts: [{ name, mountPath }],
     ...(main.securityContext && { securityContext: structuredClone(securityContext) }),
@@ -76,15 +77,15 @@ function companion(pod: V1PodSpec, main: V1Container, name: string, mountPath: s
 }
 
 /** It declares what the workload declares, as a ResourceQuota demands, and takes no room unless it must. */
-function keeperResources(main: V1Container): V1ResourceRequirements {
+function keeperResources(main: V1Container, usersOwn: boolean): V1ResourceRequirements {
   const { limits = {}, requests = {} } = main.resources ?? {};
-  const guaranteed = (['cpu', 'memory'] as const).every(
-    (name) => limits[name] !== undefined && String(requests[name] ?? limits[name]) === String(limits[name]),
-  );
-  // Pinned CPUs are given only to pods in which every container's requests equal its limits.
-  const small = mapResources(main, (name) => (name === 'memory' ? '64Mi' : guaranteed ? '100m' : '500m'));
+  const exact = (name: string): boolean =>
+    name in limits && String(requests[name] ?? limits[name]) === String(limits[name]);
+  // Whole CPUs are pinned only in a pod whose every container requests exactly its limits.
+  const pinned = usersOwn && exact('cpu') && exact('memory') && Number.isInteger(Number(limits.cpu));
+  const small = mapResources(main, (name) => (name === 'memory' ? '128Mi' : pinned ? '100m' : '1'));
   const declared = Object.keys({ ...small.requests, ...small.limits });
-  const asked = guaranteed ? { ...small.limits } : Object.fromEntries(declared.map((name) => [name, '0']));
+  const asked = pinned ? { ...small.limits } : Object.fromEntries(declared.map((name) => [name, '0']));
   return declared.length > 0 ? { ...small, requests: asked } : {};
 }
 

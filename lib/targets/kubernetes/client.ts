@@ -19,6 +19,7 @@ import {
 import { execIn } from './exec.ts';
 import { Transport } from './transport.ts';
 
+const WRITING = { fieldManager: 'eksbench', fieldValidation: 'Strict' };
 const PAGE_SIZE = 500;
 const WATCH_SECONDS = 240;
 
@@ -49,7 +50,7 @@ class Client implements KubeApi {
     return this.http.json({
       method: 'PATCH',
       path: await this.objectPath(refOf(object)),
-      query: { fieldManager: 'eksbench', force: true, fieldValidation: 'Strict', dryRun: dryRun ? 'All' : undefined },
+      query: { ...WRITING, force: true, dryRun: dryRun ? 'All' : undefined },
       contentType: 'application/apply-patch+yaml',
       body: object,
     });
@@ -57,7 +58,7 @@ class Client implements KubeApi {
 
   async create(object: KubeObject): Promise<KubeObject> {
     const path = await this.kindPath(refOf(object));
-    return this.http.json({ method: 'POST', path, query: { fieldManager: 'eksbench' }, body: object });
+    return this.http.json({ method: 'POST', path, query: WRITING, body: object });
   }
 
   get<Found>(ref: ObjectRef): Promise<Found | undefined> {

@@ -20,6 +20,8 @@ export const COMMANDS = {
   release: ['sh', '-c', `read pid <${SIGNAL_FILE} && kill "$pid"`],
   /** The kernel's files are the node's, so this needs no GPU. */
   describeGpus: ['sh', '-c', 'cat /proc/driver/nvidia/version /proc/driver/nvidia/gpus/*/information'],
+  /** The container's own cgroup, in version 2 or 1. */
+  countOomKills: ['sh', '-c', 'cd /sys/fs/cgroup && { cat memory.events || cat memory/memory.oom_control; }'],
   dropPageCache: ['sh', '-c', 'sync && echo 3 >/proc/sys/vm/drop_caches'],
   /** A pod's whole command: exits 0 if its image can serve as keeper and receiver. */
   probe: (needsTar: boolean): string[] => [

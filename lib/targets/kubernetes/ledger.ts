@@ -1,0 +1,107 @@
+import type { V1Pod } from '@kubernetes/client-node';
+import type { JobStatus } from '../../jobs/kind.ts';
+import type { JobReplica } from '../../jobs/replicas.ts';
+import type { Replica } from '../../metrics/spec.ts';
+import type { Case } from '../../plan/plan.ts';
+import type { Environment } from '../../results/record.ts';
+import type { JobEnd } from '../target.ts';
+import type { KeptEvent } from './events.ts';
+import type { LogPosition } from './log-decoder.ts';
+
+export type Verdict = Pick<JobEnd, 'status' | 'reason' | 'replica'>;
+
+export interface Exit {
+  code: number;
+  reason: string;
+  message: string;
+  /** By the node's clock, in whole seconds. */
+  at: number;
+  seenAt: number;
+}
+
+/** One start of a pod's workload. */
+export interface Attempt {
+  restartCount: number;
+  startedAt: number;
+  exit?: Exit;
+  /** The capture has been told, if this is a restart. */
+  announced?: boolean;
+  position?: LogPosition;
+  logKept?: boolean;
+  /** While the output is being collected. */
+  filesKept?: string[];
+  outputKept?: boolean;
+}
+
+/** A pod that stopped before its workload had ended. */
+export interface Loss {
+  cause: 'node' | 'eviction' | 'deletion' | 'breakdown';
+  reason: string;
+  seenAt: number;
+}
+
+export interface SeenPod {
+  uid: string;
+  name: string;
+  replica: Replica;
+  container: string;
+  hasKeeper: boolean;
+  /** No controller made it. */
+  standsAlone: boolean;
+  restartsInPlace: boolean;
+  createdAt: number;
+  seenAt: number;
+  node?: string;
+  facts: Environment;
+  attempts: Attempt[];
+  loss?: Loss;
+  gone?: boolean;
+  released?: boolean;
+  /** Why its output could not be kept. */
+  outputProblem?: string;
+}
+
+/** All that a watch has learnt of a trial. It is the cursor, so it is plain JSON, and it outlives the pods. */
+export interface Ledger {
+  /** Oldest first. */
+  pods: SeenPod[];
+  /** The nodes that have been seen Ready under the trial's pods. */
+  nodes: Record<string, Environment>;
+  environment: Environment;
+  phases: { name: string; at: string }[];
+  events: KeptEvent[];
+  /** When each present trouble was first seen. */
+  troubles: Record<string, number>;
+  /** Absent while the job is held for its services. */
+  submittedAt?: number;
+  runningAt?: number;
+  activeAt?: number;
+  handedOverAt?: number;
+  /** Once there is one, only logs and outputs are still to be collected. */
+  verdict?: Verdict;
+}
+
+/** A trial at one moment. */
+export interface Scene {
+  case: Case;
+  replicas: JobReplica[];
+  ledger: Ledger;
+  /** The pods that exist, by name. */
+  live: Map<string, V1Pod>;
+  /** Undefined until it has been read. */
+  job: JobStatus | 'deleted' | undefined;
+  /** No other work can be holding the nodes. */
+  ownsNodes: boolean;
+  launchedAt: number;
+  now: number;
+}
+
+export const newLedger = (): Ledger => ({ pods: [], nodes: {}, environment: {}, phases: [], events: [], troubles: {} });
+
+export const isService = ({ replica }: SeenPod): boolean => replica.role === 'service';
+export const exitOf = (seen: SeenPod | undefined): Exit | undefined => seen?.attempts.at(-1)?.exit;
+/** Its workload will not run again. */
+export const isFinished = (seen: SeenPod): boolean => {
+  const exit = exitOf(seen);
+  return exit !== undefined && (exit.code === 0 || !seen.restartsInPlace);
+};

@@ -1,0 +1,79 @@
+import type { V1Pod } from '@kubernetes/client-node';
+import { KEEPER } from '../../jobs/attach.ts';
+import type { KeptEvent } from './events.ts';
+import { conditionOf, nameOf, statusesOf } from './pods.ts';
+
+/** Something that keeps a job from starting, and how long it may last before the trial is given up. */
+export interface Trouble {
+  /** Stays the same while the kubelet alternates between an error and its back-off. */
+  kind: string;
+  reason: string;
+  patienceMs: number;
+}
+
+/** Long enough for the kubelet's next two tries. */
+const RETRIES_MS = 45_000;
+/** Long enough for an autoscaler to speak, or for an operator to make what the pod needs. */
+const MOMENT_MS = 15_000;
+const PULL_ERRORS = ['ErrImagePull', 'ImagePullBackOff', 'InvalidImageName', 'ErrImageNeverPull', 'ImageInspectError'];
+const START_ERRORS = ['CreateContainerConfigError', 'CreateContainerError', 'RunContainerError'];
+const FINAL_PULL_ERROR =
+  /InvalidImageName|NeverPull|not found|manifest unknown|unauthorized|denied|forbidden|authorization failed|no match for platform|no such host/i;
+const MISSING_SECRET = /secrets? ".*" not found|couldn't find key .* in Secret|non-existent secret key/;
+const AUTOSCALING = ['TriggeredScaleUp', 'Nominated'];
+
+export function troubleOf(pod: V1Pod, allEvents: KeptEvent[] = []): Trouble | undefined {
+  for (const { name, image, state } of statusesOf(pod)) {
+    const { reason = '', message = reason } = state?.waiting ?? {};
+    if (PULL_ERRORS.includes(reason)) {
+      const patienceMs = FINAL_PULL_ERROR.test(`${reason} ${message}`) ? 0 : RETRIES_MS;
+      return { kind: 'pull', reason: `image ${image} cannot be pulled: ${message}`, patienceMs };
+    }
+    if (MISSING_SECRET.test(message)) return { kind: 'secret', reason: `missing secret: ${message}`, patienceMs: 0 };
+    if (START_ERRORS.includes(reason)) {
+      return { kind: 'start', reason: `container ${name} cannot start: ${message}`, patienceMs: MOMENT_MS };
+    }
+  }
+  const events = allEvents.filter(({ name }) => name === nameOf(pod));
+  const scheduled = conditionOf(pod, 'PodScheduled');
+  if (scheduled?.status === 'False' && scheduled.reason === 'Unschedulable') {
+    const why = scheduled.message ?? '';
+    // The scheduler looks for pods to preempt only on nodes that could hold this one.
+    const hopeless = /Preemption is not helpful/.test(why) && !/No preemption victims|unbound immediate/.test(why);
+    const growing = events.some(({ reason }) => AUTOSCALING.includes(reason));
+    const reason = `unschedulable: ${why.replace(/\s*(no new claims to deallocate, )?preemption:.*/s, '')}`;
+    if (growing) return { kind: 'scaling', reason, patienceMs: Number.POSITIVE_INFINITY };
+    return { kind: 'schedule', reason, patienceMs: hopeless ? MOMENT_MS : Number.POSITIVE_INFINITY };
+  }
+  // A pod gets its sandbox once its volumes are mounted.
+  const mounted = conditionOf(pod, 'PodReadyToStartContainers')?.status === 'True';
+  const mount = events.findLast(({ reason, message }) => reason === 'FailedMount' && MISSING_SECRET.test(message));
+  if (mount && !mounted) return { kind: 'mount', reason: `missing secret: ${mount.message}`, patienceMs: MOMENT_MS };
+  return undefined;
+}
+
+/** Why a pod has failed other than through its workload. */
+export function breakdownOf(pod: V1Pod): string | undefined {
+  const keeper = statusesOf(pod).filter(({ name }) => name === KEEPER);
+  const others = pod.spec?.restartPolicy === 'Never' ? (pod.status?.initContainerStatuses ?? []) : [];
+  for (const { name, state } of [...others, ...keeper]) {
+    const { exitCode = 0, reason, message } = state?.terminated ?? {};
+    const restarts = pod.spec?.initContainers?.some((init) => init.name === name && init.restartPolicy === 'Always');
+    if (exitCode === 0 || restarts || (name === KEEPER && reason !== 'StartError')) continue;
+    return `container ${name} failed with exit code ${exitCode} (${message?.trim() || reason})`;
+  }
+  return undefined;
+}
+
+/** What an operator or controller says when it cannot make the job's pods. */
+export function jobTrouble(events: KeptEvent[]): Trouble | undefined {
+  const invalid = events.find(({ reason }) => reason === 'ValidationError' || reason.endsWith('FailedValidation'));
+  if (invalid) return { kind: 'invalid', reason: `spec rejected by the operator: ${invalid.message}`, patienceMs: 0 };
+  const refusal = events.findLast(
+    ({ reason, message }) => /^FailedCreate(Pod)?$/.test(reason) && /is (forbidden|invalid)/.test(message),
+  );
+  if (!refusal) return undefined;
+  // A quota that is used up may be freed.
+  const patienceMs = /exceeded quota/.test(refusal.message) ? Number.POSITIVE_INFINITY : MOMENT_MS;
+  return { kind: 'create', reason: `spec rejected by the cluster: ${refusal.message}`, patienceMs };
+}
