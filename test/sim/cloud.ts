@@ -9,13 +9,16 @@ const anyKeys = () => ({ accessKeyId: 'SIMULATED', secretAccessKey: 'simulated' 
 /**
  * Carries every call to a simulated service: it takes the call's time, logs it and lets a test break it.
  *
- * A caller is `{name, roleArn, inVpc, securityGroupIds}`. A Lambda invocation adds its own `clock` and `die()`.
+ * A caller is `{name, roleArn, inVpc, securityGroupIds}`. A Lambda invocation adds its `event`, `clock` and `die()`.
  * One that is `unseen` is the test itself: its calls take no time, and are neither logged nor broken.
  */
 export class Cloud {
   /** `{index, at, service, operation, input, caller, attempt, error?}`, in the order that calls took effect. */
   calls = [];
-  /** `(call) => undefined | Error | 'error' | 'throttle' | 'lose-reply' | 'die' | 'die-after'`, for each attempt. */
+  /**
+   * Asked at each attempt of each call. It gives nothing, an Error, 'error', 'throttle', 'lose-reply', 'die',
+   * 'die-after', or the milliseconds by which the call is held up on its way. Attempts share their `request`.
+   */
   fault;
   /** Faults of the simulation itself, which the product's retries would otherwise hide. */
   defects = [];
@@ -52,7 +55,7 @@ export class Cloud {
   /** One attempt at an AWS operation, without an SDK client. */
   dispatch(caller, service, operation, input, attempt = 1) {
     const sent = copy(input);
-    return this.call({ caller, service, operation, input: sent, attempt }, async () => {
+    return this.call({ caller, service, operation, input: sent, attempt, request: input }, async () => {
       const operations = this.#services.get(service);
       try {
         if (!operations?.[operation]) throw new Error(`The simulation has no ${service} ${operation}`);
@@ -78,6 +81,7 @@ export class Cloud {
     try {
       if (fault === undefined) return await effect();
       call.fault = fault;
+      if (typeof fault === 'number') return await (caller.clock ?? this.clock).sleep(fault).then(effect);
       if (fault === 'lose-reply' || fault === 'die-after') await (async () => effect())().catch(() => {});
       if (caller.die && (fault === 'die' || fault === 'die-after')) {
         caller.die();

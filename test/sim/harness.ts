@@ -59,11 +59,17 @@ class Simulation {
 
   /** A VPC for a deployment, or with `{vpcId, subnetIds}` only its security groups. */
   createNetwork(shared) {
-    const earlier = new Set(this.compute.inventory().map(keyOf));
-    const { zones: _, ...network } =
-      this.#networks++ === 0 && !shared ? this.compute.network : this.compute.addNetwork(shared);
-    for (const key of this.compute.inventory().map(keyOf)) if (!earlier.has(key)) this.#standing.add(key);
+    const isFirst = this.#networks++ === 0 && !shared;
+    const { zones: _, ...network } = isFirst ? this.compute.network : this.adopt(() => this.compute.addNetwork(shared));
     return network;
+  }
+
+  /** Adds whatever `plant` creates to the baseline. */
+  adopt(plant) {
+    const earlier = new Set(this.compute.inventory().map(keyOf));
+    const planted = plant();
+    for (const key of this.compute.inventory().map(keyOf)) if (!earlier.has(key)) this.#standing.add(key);
+    return planted;
   }
 
   /** What exists now is no leftover: call it after planting bystanders. */

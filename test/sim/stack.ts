@@ -45,9 +45,14 @@ export class Stack {
       ...sim.createNetwork(overrides.vpcId && { vpcId: overrides.vpcId, subnetIds: overrides.subnetIds }),
       ...overrides,
     };
-    this.env = { [DEPLOYMENT_VARIABLE]: JSON.stringify(this.deployment) };
+    this.configure({});
     this.results = resultsOf(sim.cloud.clients({ unseen: true, roleArn: role('test') }), this.deployment);
     this.#provision();
+  }
+
+  /** Changes what the functions are told about their deployment. */
+  configure(fields) {
+    this.env = { [DEPLOYMENT_VARIABLE]: JSON.stringify(Object.assign(this.deployment, fields)) };
   }
 
   functionArn(name) {

@@ -1,6 +1,7 @@
 import { PassThrough } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import { IDLE, KEEPER, OUTPUT_PATH, RECEIVER } from '../../../lib/jobs/attach.ts';
+import { SERVICE_LABEL } from '../../../lib/jobs/names.ts';
 import { STAGING_LABEL } from '../../../lib/targets/eks/storage/staging-job.ts';
 import { datasetLocation } from '../../../lib/targets/eks/storage/volumes.ts';
 import { COMMANDS } from '../../../lib/targets/kubernetes/commands.ts';
@@ -54,11 +55,12 @@ export class Workloads {
     const { labels = {}, ownerReferences: [owner] = [] } = pod.metadata;
     const idles = container.command?.at(-1).endsWith(IDLE) || [KEEPER, RECEIVER].includes(container.name);
     if (idles) return IDLING;
+    if (!pod.spec.containers.includes(container)) return container.restartPolicy ? IDLING : { seconds: 0 };
     if (labels['eksbench.dev/probe']) return { seconds: 0 };
     const scripted = this.#scripts.reduce((found, decide) => found ?? decide(pod, container), undefined);
     if (labels[STAGING_LABEL]) return { ...this.#staging(container), ...scripted };
-    const serves = owner?.apiVersion === 'apps/v1' || labels['eksbench.dev/service'];
-    if (serves && !scripted) return pod.spec.containers.includes(container) ? IDLING : { seconds: 0 };
+    const serves = owner?.apiVersion === 'apps/v1' || labels[SERVICE_LABEL];
+    if (serves && !scripted) return IDLING;
     const behaviour = scripted ? { seconds: 0, ...scripted } : actOut(container);
     for (const [path, body] of Object.entries(behaviour.files ?? {})) runner.files.set(`${OUTPUT_PATH}/${path}`, body);
     this.started.push({ pod, container, at: this.clock.now() });

@@ -86,7 +86,7 @@ export function lambdaService({ clock, concurrency = 1000 }) {
         else resolve(output);
       };
       const die = () => end(new FunctionError('Runtime.ExitError', 'Runtime exited with error: signal: killed'));
-      const caller = { name, roleArn, inVpc, securityGroupIds, clock: life, die };
+      const caller = { name, roleArn, inVpc, securityGroupIds, arn: fn.arn, event, clock: life, die };
       const invocation = { caller, event, startedAt: clock.now(), die };
       service.invocations.push(invocation);
       service.peakConcurrency = Math.max(service.peakConcurrency, service.running.add(invocation).size);

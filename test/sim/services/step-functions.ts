@@ -66,6 +66,7 @@ export function stepFunctionsService({ cloud, events, lambda, pageSize = 100, ke
     });
     executions.set(executionArn, execution);
     announce(execution);
+    service.onStart?.(execution);
     runExecution(execution, machine, { cloud, lambda, service, signal: abort.signal });
     return execution;
   }
@@ -75,6 +76,8 @@ export function stepFunctionsService({ cloud, events, lambda, pageSize = 100, ke
     executions,
     /** Called with each task's step and payload. `'twice'` runs it twice at once. */
     onTask: undefined,
+    /** Called with each new execution. */
+    onStart: undefined,
     /** Stopping a child with its parent is only best effort. */
     stopsChildren: true,
     keepsHistory,

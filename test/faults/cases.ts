@@ -1,0 +1,41 @@
+import { problemsOf } from './check.ts';
+import { FAULTS, faultSchedule, singleFault } from './inject.ts';
+import { SUBJECTS } from './subjects.ts';
+
+/** Each subject's calls in a run without faults, which must itself be flawless. */
+export async function faultPoints() {
+  const points = {};
+  for (const subject of Object.keys(SUBJECTS)) {
+    const scene = await singleFault(subject).play();
+    const problems = problemsOf(scene, { mustSucceed: true });
+    if (problems.length > 0) throw new Error(`${subject} goes wrong without any fault: ${problems.join('; ')}`);
+    points[subject] = scene.points;
+  }
+  return points;
+}
+
+/** Every case, as `{id, group, where, play()}`. `play` gives the scene and its problems. */
+export function casesOf(points, schedules) {
+  const counts = Object.fromEntries(Object.entries(points).map(([subject, { length }]) => [subject, length]));
+  const playing = (make, mustSucceed) => async () => {
+    const scene = make();
+    const problems = await scene.play().then(
+      () => problemsOf(scene, { mustSucceed }),
+      (error) => [`the simulation failed: ${error.message}`],
+    );
+    return { scene, problems };
+  };
+  const singles = Object.entries(points).flatMap(([subject, calls]) =>
+    calls.flatMap((where, point) =>
+      Object.keys(FAULTS).map((group, number) => ({
+        ...{ id: `${subject}/${point}/${number}`, group, where },
+        play: playing(() => singleFault(subject, point, group), true),
+      })),
+    ),
+  );
+  const several = Array.from({ length: schedules }, (_, seed) => ({
+    ...{ id: `schedule/${seed}`, group: 'several at once', where: 'seeded' },
+    play: playing(() => faultSchedule(seed, counts), false),
+  }));
+  return [...singles, ...several];
+}

@@ -1,0 +1,87 @@
+import { TRIAL_LABEL } from '../../lib/jobs/names.ts';
+import { ACTIVE } from '../../lib/results/layout.ts';
+import { DEPLOYMENT_TAG, RUN_TAG } from '../../lib/runtime/deployment.ts';
+import { writeLog } from '../sim/aws/logs.ts';
+import { simulate } from '../sim/harness.ts';
+import { linesOf, NEIGHBOUR, QUICK_MODEL, SUBJECTS, TRIAL_SECONDS } from './subjects.ts';
+
+const SWEEP_MS = 5 * 60_000;
+const MOST_SWEEPS = 36;
+
+/** An account in which a victim runs beside a bystander's cluster, a second deployment and a concurrent run. */
+export class Scene {
+  /** The victim's run ids, as they start. */
+  victims = [];
+  /** Those of them that were aborted while running. */
+  aborted = new Set();
+  #execution = new Map();
+
+  /** With `secondRun`, the second deployment runs a config too. Other options are the simulation's. */
+  constructor(subject, { secondRun = false, ...options } = {}) {
+    const sim = simulate({ model: QUICK_MODEL, lean: true, ...options });
+    const stack = sim.deploy();
+    const { vpcId, subnetIds } = stack.deployment;
+    const second = secondRun ? sim.deploy({ name: 'second', vpcId, subnetIds }) : undefined;
+    Object.assign(this, { subject, sim, stack, neighbours: second ? [stack, second] : [stack] });
+    sim.s3.put('datasets', 'data/shard', { size: 2 ** 20 });
+    sim.compute.plantCluster('bystander');
+    sim.baseline();
+    sim.workloads.datasetSeconds = 5;
+    sim.workloads.script(({ metadata: { labels } }) => {
+      const isTrial = this.victims.includes(labels[RUN_TAG]) && labels[TRIAL_LABEL];
+      return isTrial ? { seconds: TRIAL_SECONDS, lines: linesOf(labels[TRIAL_LABEL].match(/\d+$/)[0]) } : undefined;
+    });
+    sim.machines.onStart = (execution) => this.#notice(execution);
+    sim.compute.on('node-joined', ({ cluster, nodegroup }) => nodegroup === 'system' && this.#litter(cluster));
+  }
+
+  #notice(execution) {
+    if (!JSON.parse(execution.input).config?.includes('victim')) return;
+    this.victims.push(execution.name);
+    this.#execution.set(execution.name, execution);
+    // Another deployment's run of the very same id.
+    const tags = { [DEPLOYMENT_TAG]: 'elsewhere', [RUN_TAG]: execution.name };
+    this.sim.adopt(() => this.sim.compute.plantCluster(`elsewhere-${execution.name}`, { tags }));
+  }
+
+  /** What a user's chart might make from inside the cluster. */
+  #litter(cluster) {
+    if (!this.victims.some((id) => cluster.endsWith(id))) return;
+    for (const kind of ['classic', 'controller']) this.sim.compute.plantLoadBalancer(cluster, kind);
+    this.sim.compute.plantVolume(cluster);
+    writeLog(this.sim.compute.state, `/aws/containerinsights/${cluster}/performance`, cluster);
+  }
+
+  /** The victim's run that a call is made for, or `true` for the call that starts one. */
+  victimOf({ caller, input }) {
+    const event = caller.event ?? input.Payload ?? JSON.parse(input.input);
+    const id = event.runId ?? event.detail?.name;
+    return this.victims.includes(id) ? id : event.detail?.object?.key.includes('victim');
+  }
+
+  execution(runId) {
+    return this.#execution.get(runId);
+  }
+
+  abort(runId) {
+    if (this.execution(runId)?.status !== 'RUNNING') return;
+    this.aborted.add(runId);
+    this.execution(runId).end('ABORTED');
+  }
+
+  /** Runs everything, and then lets sweeps come until they have closed every run. */
+  async play() {
+    const { sim, stack } = this;
+    for (const neighbour of this.neighbours) neighbour.drop('neighbour.yaml', NEIGHBOUR);
+    for (const config of SUBJECTS[this.subject]) {
+      stack.drop('victim.yaml', config);
+      await sim.settle();
+    }
+    const isOpen = () => sim.s3.keys(stack.deployment.bucket, ACTIVE).length > 0 || sim.leftovers().length > 0;
+    for (let sweeps = 0; sweeps < MOST_SWEEPS && (sweeps === 0 || isOpen()); sweeps++) {
+      await sim.clock.sleep(SWEEP_MS);
+      await sim.settle();
+    }
+    return this;
+  }
+}
