@@ -18,14 +18,15 @@ export interface Config extends Checked<Settings> {
   hasCluster: boolean;
 }
 
-/** An accepted file is stored with the results, so a credential in it would be too. */
-export function refuseCredentials(value: unknown, place: Place): void {
-  mapLeaves(value, (leaf, path) => {
-    if (typeof leaf !== 'string' || !isCredential(leaf)) return;
-    place
-      .at(...path)
-      .report(`this holds a credential (not shown), which would be stored with the results. ${HOW_TO_KEEP_A_SECRET}.`);
-  });
+const STORED = `holds a credential (not shown), which would be stored with the results. ${HOW_TO_KEEP_A_SECRET}.`;
+
+/** An accepted file is stored with the results, so a credential in it, even in a comment, would be too. */
+export function refuseCredentials(text: string, file: string, problems: Problems): void {
+  if (!isCredential(text)) return;
+  for (const [index, line] of text.split(/\r\n?|\n/).entries()) {
+    if (isCredential(line))
+      problems.add({ file, line: index + 1, column: 1, path: '', message: `this line ${STORED}` });
+  }
 }
 
 /** `--set` gives text. It takes the type of the value that it replaces, where it can. */
@@ -39,7 +40,8 @@ function typedLike(current: unknown, text: string): unknown {
 function overridden(declared: unknown, set: Record<string, string>, place: Place): Mapping {
   const params = isMapping(declared) ? { ...declared } : {};
   for (const [key, text] of Object.entries(set)) {
-    if (Object.hasOwn(params, key)) params[key] = typedLike(params[key], text);
+    if (isCredential(text)) place.report(`--set ${show(key)} ${STORED}`);
+    else if (Object.hasOwn(params, key)) params[key] = typedLike(params[key], text);
     else place.report(`--set names ${show(key)}, which is not under \`params\`. ${choices(key, Object.keys(params))}`);
   }
   return params;
@@ -72,7 +74,7 @@ export function readConfig(text: string, file: string, set: Record<string, strin
   second?.place.report('a second document starts here. A file holds one config.');
 
   const params = overridden(root.params, set, place.at('params'));
-  refuseCredentials({ ...root, params }, place);
+  refuseCredentials(text, file, problems);
   mapLeaves(root.params, (leaf, path) => {
     if (String(leaf).includes('${{')) place.at('params', ...path).report('a parameter cannot hold an expression.');
   });

@@ -3,6 +3,9 @@ import { LIMITS } from './limits.ts';
 
 export const TOO_DEEP = `nested more than ${LIMITS.nesting} levels deep, which is the limit`;
 const QUOTE = 'Put the value in quotes.';
+export const TAGGED = `a value that starts with ! is a YAML tag, and none is supported. ${QUOTE}`;
+export const ODD_INDENT = 'this line is indented with a no-break space. Use plain spaces.';
+export const ODD_SPACE_FIRST = /^ *[\u00a0\u2000-\u200b\u3000]/;
 const INDENT = 'Check the indentation, and that a value which holds ": " is in quotes.';
 
 /** Our own words, because the parser's messages can quote the file, and so a secret. */
@@ -15,14 +18,13 @@ const CAUSES: Partial<Record<ErrorCode, string>> = {
   MULTILINE_IMPLICIT_KEY: `a key runs over several lines. Look for a missing ": ". ${INDENT}`,
   BLOCK_IN_FLOW: 'a { or [ is not closed, or a comma is missing inside it.',
   MISSING_CHAR: 'a closing quote or bracket, a comma, a "- " or a ": " is missing here.',
-  TAG_RESOLVE_FAILED: `a value that starts with ! is a YAML tag, and none is supported. ${QUOTE}`,
+  TAG_RESOLVE_FAILED: TAGGED,
   RESOURCE_EXHAUSTION: TOO_DEEP,
 };
 
 export function syntaxCause(error: YAMLError, line: string): string {
   if (/^ *\t/.test(line)) return CAUSES.TAB_AS_INDENT as string;
-  if (/^ *[\u00a0\u2000-\u200b\u3000]/.test(line))
-    return 'this line is indented with a no-break space. Use plain spaces.';
+  if (ODD_SPACE_FIRST.test(line)) return ODD_INDENT;
   const cause = CAUSES[error.code] ?? `this is not valid YAML or JSON. ${INDENT}`;
   if (/[[{][^"']{0,200}\$\{/.test(line)) return `inside { } or [ ], a value that holds \${ must be in quotes.`;
   return /[“”‘’]/.test(line) ? `${cause} The line has curly quotes, which do not quote.` : cause;

@@ -63,10 +63,22 @@ function flatten(issue: Issue, root: unknown, base: Path): Issue[] {
   return best.map((inner) => ({ ...inner, path: [...path, ...inner.path] }));
 }
 
-function report(issue: Issue, root: unknown, top: Place): void {
+/** The keys that unknown ones were probably meant to be. What follows from their absence is not reported again. */
+function meantPaths(issue: Issue): Path[] {
+  if (issue.code !== 'unrecognized_keys') return [];
+  const allowed = issue.message.split(', ');
+  return issue.keys
+    .slice(0, 100)
+    .flatMap((key) => nearest(OUR_WORD.get(key) ?? key, allowed) ?? [])
+    .map((key) => [...(issue.path as Path), key]);
+}
+
+function report(issue: Issue, root: unknown, top: Place, misspelt: Set<string>): void {
   const path = issue.path as Path;
   const place = top.at(...path);
-  const value = valueAt(root, path);
+  const parent = valueAt(root, path.slice(0, -1));
+  // One text, such as cpu=1,memory=1Gi, can stand for a mapping.
+  const value = typeof parent === 'string' && path.length ? parent : valueAt(root, path);
   if (issue.code === 'unrecognized_keys') {
     const allowed = issue.message.split(', ').filter((key) => key !== '$schema');
     for (const key of issue.keys) {
@@ -81,7 +93,7 @@ function report(issue: Issue, root: unknown, top: Place): void {
       `${where === place ? 'this key' : 'a key here'} is not allowed. Expected ${issue.issues[0]?.message}.`,
     );
   } else if (value === undefined || value === null) {
-    place.report(`is missing. Expected ${issue.message}.`);
+    if (value === null || !misspelt.has(path.join('.'))) place.report(`is missing. Expected ${issue.message}.`);
   } else if (value !== UNRESOLVED) {
     const words = issue.message.startsWith(ONE_OF) ? issue.message.slice(ONE_OF.length).split(/, |; /) : [];
     const likely = nearest(String(value), words);
@@ -107,10 +119,14 @@ export function validate<Value>(
   const result = schema.safeParse(input);
   if (result.success) return { value: result.data, broken: new Set() };
   const broken = new Set<string>();
-  for (const issue of result.error.issues.flatMap((each) => flatten(each, input, []))) {
-    report(issue, input, place);
-    if (issue.code !== 'unrecognized_keys' || issue.path.length) broken.add(String(issue.path[0]));
-    else for (const key of issue.keys) broken.add(key).add(nearest(key, issue.message.split(', ')) ?? key);
+  const issues = result.error.issues.flatMap((each) => flatten(each, input, []));
+  const meant = issues.flatMap(meantPaths);
+  const misspelt = new Set(meant.map((path) => path.join('.')));
+  for (const [key] of meant) broken.add(String(key));
+  for (const issue of issues) {
+    report(issue, input, place, misspelt);
+    const keys = issue.code === 'unrecognized_keys' && !issue.path.length ? issue.keys : [issue.path[0]];
+    for (const key of keys) broken.add(String(key));
   }
   const sound = Object.entries(isMapping(input) ? input : {}).filter(([key]) => !broken.has(key));
   return { value: schema.parse({ ...standIns, ...Object.fromEntries(sound) }), broken };

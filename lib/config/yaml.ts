@@ -2,7 +2,7 @@ import { isAlias, isMap, isScalar, isSeq, LineCounter, type Node, parseAllDocume
 import { LIMITS } from './limits.ts';
 import { Place, type Position, type Problems } from './problems.ts';
 import { show } from './secrecy.ts';
-import { syntaxCause, TOO_DEEP } from './syntax.ts';
+import { ODD_INDENT, ODD_SPACE_FIRST, syntaxCause, TAGGED, TOO_DEEP } from './syntax.ts';
 import { isMapping, type Mapping, type Path, valueAt, Written } from './values.ts';
 
 export interface YamlDocument {
@@ -44,6 +44,7 @@ class Builder {
     if (!node) return { value: null, size: 1, depth: 0 };
     const here = (): Place => this.spot(node.range?.[0] ?? 0);
     if (level > LIMITS.nesting) here().refuse(TOO_DEEP);
+    if (node.tag === '!') here().refuse(TAGGED);
     const built = isAlias(node) ? this.follow(node.source, here()) : this.convert(node, level);
     if (level + built.depth > LIMITS.nesting) here().refuse(TOO_DEEP);
     if (built.size > LIMITS.values)
@@ -87,6 +88,7 @@ class Builder {
       const offset = (pair.key as Node | null)?.range?.[0] ?? node.range?.[0] ?? 0;
       const key = isScalar(pair.key) ? (pair.key.source ?? '') : undefined;
       if (key === undefined) this.spot(offset).report('a key must be text. An expression is written ${{ … }}.');
+      else if (ODD_SPACE_FIRST.test(key)) this.spot(offset).refuse(ODD_INDENT);
       else if (key === '<<') merged.push([child(pair.value), this.spot(offset)]);
       else if (key === '__proto__') this.spot(offset).report('"__proto__" cannot be a key. Choose another name.');
       else if (entries.has(key)) {

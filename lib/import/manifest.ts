@@ -61,10 +61,7 @@ function blanksIn(objects: KubeObject[], input: Input): { vars?: Mapping; image?
       image = fillIn("the job's image");
   });
   const left = [...others].filter((name) => !needed.has(name));
-  if (left.length)
-    input.note(
-      `left for the container to expand: $${left.join(', $')}. Add to \`vars\` any that envsubst used to fill`,
-    );
+  if (left.length) input.note(`left as written: $${left.join(', $')}. Add to \`vars\` any that envsubst used to fill`);
   return {
     image,
     vars: needed.size ? Object.fromEntries([...needed].map(([name, what]) => [name, fillIn(what)])) : undefined,

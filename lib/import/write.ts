@@ -20,7 +20,10 @@ export function writeConfig(config: Mapping, changes: string[]): string {
     Seq(_, node, path) {
       const { key } = path.at(-1) as { key?: unknown };
       node.flow =
-        isScalar(key) && SHORT_LISTS.includes(String(key.value)) && node.items.every((item) => item instanceof Scalar);
+        !node.items.length ||
+        (isScalar(key) &&
+          SHORT_LISTS.includes(String(key.value)) &&
+          node.items.every((item) => item instanceof Scalar));
     },
   });
   const lines = changes.map((change) => `# - ${change.replace(/[\p{Cc}\u2028\u2029]/gu, ' ')}\n`);

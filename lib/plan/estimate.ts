@@ -1,6 +1,6 @@
 import { CONTROL_PLANE_PRICES, diskPrice, poolDisk, SYSTEM_DISK, SYSTEM_NODE } from './catalogue.ts';
 import { sizeFileSystem } from './file-systems.ts';
-import type { Case, Plan, Pool } from './plan.ts';
+import type { Case, Plan, Pool, Price } from './plan.ts';
 
 /** Typical figures from public reports. They inform `plan`, and no step waits by them. */
 const TYPICAL_SECONDS = {
@@ -33,6 +33,8 @@ export interface Estimate {
   pools: PoolEstimate[];
   /** The control plane, the system node and file systems. */
   sharedUsdPerHour: number;
+  /** What `keepWarm` adds after the run, at most. */
+  warmUsd: number;
   fixed: Spend;
   worst: Spend;
 }
@@ -79,13 +81,11 @@ export function estimatePlan(plan: Plan): Estimate | undefined {
       ? [sizeFileSystem(storage.type, storage.datasetBytes).price]
       : [],
   );
-  const shared = [
-    plan.cluster.price ?? CONTROL_PLANE_PRICES.standard,
-    (plan.cluster.systemNode ?? SYSTEM_NODE).price,
-    diskPrice(SYSTEM_DISK),
-    ...fileSystems,
-  ];
-  const sharedUsdPerHour = shared.reduce((sum, price) => sum + (price?.usdPerHour ?? 0), 0);
+  const hourly = (prices: (Price | undefined)[]): number =>
+    prices.reduce((sum, price) => sum + (price?.usdPerHour ?? 0), 0);
+  const { price = CONTROL_PLANE_PRICES.standard, systemNode = SYSTEM_NODE, keepWarmSeconds = 0 } = plan.cluster;
+  const clusterUsdPerHour = hourly([price, systemNode.price, diskPrice(SYSTEM_DISK)]);
+  const sharedUsdPerHour = clusterUsdPerHour + hourly(fileSystems);
   const around =
     (fileSystems.length ? TYPICAL_SECONDS.fileSystem : TYPICAL_SECONDS.controlPlane) + TYPICAL_SECONDS.teardown;
   const cases = new Map(plan.cases.map((each) => [each.id, each]));
@@ -103,6 +103,7 @@ export function estimatePlan(plan: Plan): Estimate | undefined {
   return {
     pools,
     sharedUsdPerHour,
+    warmUsd: (clusterUsdPerHour * keepWarmSeconds) / 3600,
     fixed: total(
       pools.map((pool) => pool.fixed),
       0,

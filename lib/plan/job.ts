@@ -91,7 +91,7 @@ export async function planManifestJob(
   }
   const objects = await planning.manifests.objects(manifest, experiment.vars ?? {}, place, experiment.image);
   if (!objects) return undefined;
-  const { kind, roles, tasks, problems } = describeManifest(objects);
+  const { kind, roles, tasks, problems, objects: tidied } = describeManifest(objects);
   for (const problem of problems)
     place.at('manifest').report(typeof manifest === 'string' ? `${manifest}: ${problem}` : problem);
   if (problems.length) return undefined;
@@ -100,5 +100,5 @@ export async function planManifestJob(
   if (experiment.image && !roles.some(({ image }) => image === experiment.image)) {
     place.at('image').report(`replaces a placeholder image, and the manifest has none. Write $IMAGE there.`);
   }
-  return { kind, roles, tasks, manifest: { objects, env: experiment.env ?? {} } };
+  return { kind, roles, tasks, manifest: { objects: tidied, env: experiment.env ?? {} } };
 }

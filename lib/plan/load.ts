@@ -45,15 +45,16 @@ export async function loadPlan(text: string, options: LoadOptions): Promise<Plan
   const variants = expandExperiments(config);
   if (broken.has('target') && !options.target) throw problems.error();
   const target = options.target ?? settings.target ?? (config.hasCluster ? 'eks' : 'local');
+  const notes = new Set<string>();
   const planning: Planning = {
     config,
     target,
     trigger: options.trigger,
     liveTypes: options.instanceTypes ?? [],
-    manifests: new ManifestFiles(options.readFile, config.budget),
-    notes: new Set(),
+    manifests: new ManifestFiles(options.readFile, config.budget, notes),
+    notes,
   };
-  if (target !== 'eks' && config.hasCluster) planning.notes.add(`Target ${target} ignores \`cluster\`.`);
+  if (target !== 'eks' && config.hasCluster) notes.add(`Target ${target} ignores \`cluster\`.`);
 
   const drafts = await planCases(variants, planning);
   const pools = planPools(drafts, planning);
@@ -99,5 +100,5 @@ export async function loadPlan(text: string, options: LoadOptions): Promise<Plan
   if (problems.any) throw problems.error();
   // One of the user's own takes the place of the inferred add-on of its name.
   const inferred = inferAddons(plan).filter(({ name }) => !ownAddons.some((own) => own.name === name));
-  return { ...plan, addons: [...inferred, ...ownAddons], notes: [...planning.notes] };
+  return { ...plan, addons: [...inferred, ...ownAddons], notes: [...notes] };
 }

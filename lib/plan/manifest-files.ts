@@ -68,8 +68,10 @@ export class ManifestFiles {
   private readonly files = new Map<string, YamlDocument[] | string>();
   private readonly readFile: ReadFile;
   private readonly budget: Budget;
+  private readonly notes: Set<string>;
 
-  constructor(readFile: ReadFile, budget: Budget) {
+  constructor(readFile: ReadFile, budget: Budget, notes: Set<string>) {
+    this.notes = notes;
     this.readFile = readFile;
     this.budget = budget;
   }
@@ -100,9 +102,7 @@ export class ManifestFiles {
       return items as KubeObject[];
     });
     for (const name of Object.keys(vars).filter((each) => !used.has(each))) {
-      owner
-        .at('vars', name)
-        .report(`the manifest has no $${name} or \${${name}} to fill, so this value would change nothing.`);
+      this.notes.add(`\`vars\` sets ${show(name)}, which the manifest does not use.`);
     }
     return problems.reports === before ? objects : undefined;
   }
@@ -138,7 +138,7 @@ export class ManifestFiles {
     if (text === undefined) return `${show(path)} does not exist. Paths are relative to the config.`;
     this.budget.spend(text.length * PARSING_WEIGHT, owner);
     const documents = readYaml(text, path, owner.file.problems, 'kubernetes');
-    for (const { value, place } of documents) refuseCredentials(value, place);
+    refuseCredentials(text, path, owner.file.problems);
     return documents.length ? documents : `${show(path)} is empty.`;
   }
 }
