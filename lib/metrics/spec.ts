@@ -37,3 +37,8 @@ export interface Replica {
   role: string;
   index: number;
 }
+
+/** A metric reads its role's replicas. With no role it reads all of the job's, and no service's. */
+export function readsReplica(spec: MetricSpec, replica: Replica): boolean {
+  return spec.role ? spec.role === replica.role : replica.role !== 'service';
+}

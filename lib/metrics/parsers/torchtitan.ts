@@ -1,0 +1,29 @@
+import { numberIn } from '../number.ts';
+import type { Parser } from './parser.ts';
+import { addValue, enterStep, resultOfSteps, type Steps, startSteps } from './steps.ts';
+
+/** Validation prints a speed of its own. */
+const STEP = /(?<!validate |_)step: *(\d+)/;
+/** Older versions call it words per second. */
+const TOKENS = / [tw]ps: *(\S+)/;
+/** It is N/A for a GPU whose peak is not known. */
+const MFU = / mfu: *([^\s%]+)%/;
+
+export const torchtitan: Parser<Steps> = {
+  name: 'torchtitan',
+  looksFor: 'a line with "step:" and "tps:"',
+  metrics: {
+    tokens_per_sec_per_device: { unit: 'tokens/s', better: 'higher', per: 'gpu' },
+    mfu: { unit: '%', better: 'higher', optional: true },
+  },
+  needles: ['ps: '],
+  start: (medianLimit) => startSteps(['tokens_per_sec_per_device', 'mfu'], medianLimit),
+  read(state: Steps, line: string): void {
+    const tokens = numberIn(line, TOKENS);
+    const step = tokens !== undefined && STEP.exec(line);
+    if (!step || !enterStep(state, Number(step[1]), line)) return;
+    addValue(state, 'tokens_per_sec_per_device', tokens);
+    addValue(state, 'mfu', numberIn(line, MFU));
+  },
+  result: resultOfSteps,
+};
