@@ -5,7 +5,7 @@ import { KINDS } from './kinds.ts';
 import { companionProblems } from './manifest/companions.ts';
 import { shapeProblems } from './manifest/shape.ts';
 import { kindOf, splitManifest } from './manifest/split.ts';
-import type { KubeObject } from './objects.ts';
+import { type KubeObject, walk } from './objects.ts';
 import { ACCELERATORS } from './placement.ts';
 import { groupProblems } from './problems.ts';
 
@@ -13,16 +13,19 @@ export { companionProblems } from './manifest/companions.ts';
 
 export interface ManifestDescription {
   kind: KindName;
+  /** The objects to run: as given, without their empty fields. */
+  objects: KubeObject[];
   roles: Role[];
   tasks?: number;
   problems: string[];
 }
 
 /** What a user's manifest runs, once `vars` are filled in, and what stands in the way of running it. */
-export function describeManifest(objects: KubeObject[]): ManifestDescription {
+export function describeManifest(written: KubeObject[]): ManifestDescription {
+  const objects = withoutNulls(written);
   const kinds = objects.flatMap((object) => kindOf(object) ?? []);
   const [name = 'job'] = kinds;
-  const refusal = (problems: string[]): ManifestDescription => ({ kind: name, roles: [], problems });
+  const refusal = (problems: string[]): ManifestDescription => ({ kind: name, objects, roles: [], problems });
   if (kinds.length !== 1) return refusal([notOneJob(objects, kinds.length)]);
 
   const kind = KINDS[name];
@@ -34,10 +37,23 @@ export function describeManifest(objects: KubeObject[]): ManifestDescription {
   const groups = kind.groups(parts);
   return {
     kind: name,
+    objects,
     roles: groups.map(roleOf),
     ...(name === 'job' && tasksOf(parts.main) && { tasks: tasksOf(parts.main) }),
     problems: [...problems, ...groupProblems(groups)],
   };
+}
+
+/** Kubernetes reads `env:` with nothing after it as no field at all. A Volcano plugin written so has no flags. */
+function withoutNulls(written: KubeObject[]): KubeObject[] {
+  const objects = structuredClone(written);
+  walk(objects, (fields, path) => {
+    for (const key of Object.keys(fields).filter((each) => fields[each] === null)) {
+      if (path.at(-1) === 'plugins') fields[key] = [];
+      else delete fields[key];
+    }
+  });
+  return objects;
 }
 
 function notOneJob(objects: KubeObject[], count: number): string {

@@ -3,6 +3,7 @@ import type { JobContext } from './context.ts';
 import type { PodGroup } from './kind.ts';
 import { KINDS } from './kinds.ts';
 import { parseQuantity } from './quantity.ts';
+import { slotsOf } from './workload.ts';
 
 /** With the job's name before it and an index after it, a role's name must fit in a 63-character host name. */
 const ROLE_NAME = /^[a-z0-9]([-a-z0-9]{0,26}[a-z0-9])?$/;
@@ -34,6 +35,9 @@ export function jobProblems(job: Job): string[] {
     ...(kind.problems?.(objects) ?? []),
     ...strays.map(({ role }) => `volcano: a policy is for role ${role}, which the job lacks`),
   ];
+  if (job.kind === 'pytorchjob' && new Set(job.roles.map(slotsOf)).size > 1) {
+    problems.push('master and worker need the same `gpus`: a PyTorchJob has one process count for all its replicas');
+  }
   kind.settle(objects);
   return [...problems, ...groupProblems(kind.groups(objects))];
 }

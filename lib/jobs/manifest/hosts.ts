@@ -2,7 +2,7 @@ import type { KubeObject } from '../objects.ts';
 
 /** What, just before a bare name, shows that it is a host: `//`, `--host `, `MASTER_ADDR=`, `nslookup `… */
 const HOST_COMES_NEXT =
-  /(\/\/|@|(host(name)?s?|addr(ess)?|server|endpoint|url|uri)["']?\s*[=:\s]\s*["']?|(^|\s)(-h|nslookup|getent hosts|ssh)\s+|(^|\s)(nc|ping|curl|wget)(\s+-\S+)*\s+)$/i;
+  /((?<!\b(s3a?|gs|file|hf):)\/\/|@|(host(name)?s?|addr(ess)?|server|endpoint|url|uri)["']?\s*[=:\s]\s*["']?|(^|\s)(-h|nslookup|getent hosts|ssh)\s+|(^|\s)(nc|ping|curl|wget)(\s+-\S+)*\s+)$/i;
 const PORT_COMES_NEXT = /^:[\d$]/;
 /** Enough of what precedes a name to judge it, without rereading a long script for each name in it. */
 const LOOK_BACK = 60;

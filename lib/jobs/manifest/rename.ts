@@ -47,14 +47,14 @@ export function renameObjects(
 ): KubeObject[] {
   const objects = written.filter(({ kind }) => kind !== 'Namespace');
   const main = keepMain ? objects.find(kindOf) : undefined;
-  const oldMain = main && oldName(main);
+  const oldMain = main?.metadata.name;
   // Objects that share a name still do, as a headless Service and its job often must.
   const renamed = (old: string): string => {
     // A chart names its objects after the release, which is the trial's already.
     if (old.includes(name)) return old;
     return old === oldMain ? name : dnsLabel(`${name}-${old}`, NAME_LIMIT);
   };
-  const known = new Set(objects.map((object) => keyOf(object.kind, oldName(object))));
+  const known = new Set(objects.map((object) => keyOf(object.kind, object.metadata.name)));
   const renameHosts = hostRenamer(objects, main, renamed, namespace);
 
   const renameReferences = (fields: Fields, path: string[]): void => {
@@ -68,7 +68,7 @@ export function renameObjects(
       }
     }
     if (parent === 'rules' && Array.isArray(fields.resourceNames)) {
-      const names = new Set(objects.map(oldName));
+      const names = new Set(objects.map(({ metadata }) => metadata.name));
       fields.resourceNames = fields.resourceNames.map((old) => (names.has(old) ? renamed(old) : old));
     }
   };
@@ -76,12 +76,10 @@ export function renameObjects(
   return objects.map((object) => {
     const copy = mapStrings(object, (text, path) => renameHosts(text, hintFor(object, path)));
     walk(copy, renameReferences);
-    copy.metadata = { ...copy.metadata, name: renamed(oldName(object)) };
+    copy.metadata = { ...copy.metadata, name: renamed(object.metadata.name) };
     return copy;
   });
 }
-
-export const oldName = ({ metadata }: KubeObject): string => metadata.name ?? metadata.generateName?.replace(/-$/, '');
 
 /**
  * The text that comes before a string of free text, for telling whether it is a host: the variable's name, or the

@@ -9,12 +9,14 @@ const count = z.int('expected a whole number').min(0).optional();
 const words = z.array(z.string('expected a string: put it in quotes'), 'expected a list of strings').optional();
 const named = z.array(z.object({ name: z.string() })).optional();
 const env = z.array(z.object({ name: z.string(), value: z.string('expected a string: put it in quotes').optional() }));
+const amounts = z.object({}).optional();
 const container = z.object({
   name: z.string(),
   command: words,
   args: words,
   env: env.optional(),
   volumeMounts: named,
+  resources: z.object({ requests: amounts, limits: amounts }).optional(),
 });
 const podSpec = z.object({
   containers: z.array(container).min(1),
@@ -23,19 +25,24 @@ const podSpec = z.object({
   imagePullSecrets: named,
   tolerations: z.array(z.object({})).optional(),
 });
-const template = z.object({ spec: podSpec });
+const marks = z.record(z.string(), z.string()).optional();
+const metadata = z.object({ labels: marks, annotations: marks });
+const template = z.object({ metadata: metadata.optional(), spec: podSpec });
 const batch = z.object({ parallelism: count, completions: count, template });
 const replicaSpecs = z.record(z.string(), z.object({ replicas: count, template }));
 const jobSet = z.object({
-  replicatedJobs: z.array(z.object({ name: z.string(), replicas: count, template: z.object({ spec: batch }) })),
+  replicatedJobs: z.array(
+    z.object({ name: z.string(), replicas: count, dependsOn: named, template: z.object({ spec: batch }) }),
+  ),
 });
-const policies = z.array(z.object({ events: words })).optional();
+const policies = z.array(z.object({ events: words, action: z.string() })).optional();
+const runPolicy = z.object({ backoffLimit: count }).optional();
 
 const JOBS: Record<KindName, z.ZodType> = {
   job: batch,
-  pytorchjob: z.object({ pytorchReplicaSpecs: replicaSpecs, elasticPolicy: z.object({}).optional() }),
-  tfjob: z.object({ tfReplicaSpecs: replicaSpecs }),
-  mpijob: z.object({ mpiReplicaSpecs: replicaSpecs }),
+  pytorchjob: z.object({ pytorchReplicaSpecs: replicaSpecs, runPolicy, elasticPolicy: z.object({}).optional() }),
+  tfjob: z.object({ tfReplicaSpecs: replicaSpecs, runPolicy }),
+  mpijob: z.object({ mpiReplicaSpecs: replicaSpecs, runPolicy }),
   jobset: jobSet,
   trainjob: z.object({
     runtimeRef: z.object({ name: z.string() }),
@@ -44,7 +51,7 @@ const JOBS: Record<KindName, z.ZodType> = {
   volcano: z.object({
     plugins: z.record(z.string(), words).optional(),
     policies,
-    tasks: z.array(z.object({ replicas: count.nonoptional(), policies, template })),
+    tasks: z.array(z.object({ name: z.string().optional(), replicas: count.nonoptional(), policies, template })),
   }),
 };
 
@@ -58,7 +65,6 @@ const COMPANIONS = new Map<string, z.ZodType>([
 ]);
 
 function check(object: KubeObject, spec: z.ZodType = z.unknown().optional()): string[] {
-  const metadata = z.union([z.object({ name: z.string() }), z.object({ generateName: z.string() })], 'expected a name');
   const issues = z.object({ metadata, spec }).safeParse(object).error?.issues ?? [];
   return issues.map(({ path, message }) => `${object.kind} ${path.join('.')}: ${message}`);
 }

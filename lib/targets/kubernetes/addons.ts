@@ -32,7 +32,7 @@ const isPresent = async (api: KubeApi, plan: Plan, { type, name }: Addon): Promi
 async function whyMissing(api: KubeApi, plan: Plan, addon: Addon): Promise<string | undefined> {
   if (await isPresent(api, plan, addon)) return undefined;
   const { name } = addon;
-  const allow = 'set cluster.installAddons: true to have it installed cluster-wide';
+  const allow = 'set `installAddons: true` to have it installed cluster-wide';
   if (addon.type !== 'builtin') {
     return plan.cluster.installAddons
       ? undefined

@@ -1,0 +1,224 @@
+import fc from 'fast-check';
+import { describe, expect, it } from 'vitest';
+import { describeManifest } from '../../lib/jobs/manifest.ts';
+import { renderJob } from '../../lib/jobs/render.ts';
+import { mayRestart, replicasOf } from '../../lib/jobs/replicas.ts';
+import { describeShared } from '../shared.ts';
+import { INPUTS, planInput } from './inputs.ts';
+import { contextOf, envOf, ON_P5, objectOf, podsIn, render, SAMPLES, template } from './samples.ts';
+
+const core = (kind, name, fields = {}) => ({ apiVersion: 'v1', kind, metadata: { name, namespace: 'old' }, ...fields });
+const pytorch = (container, spec = {}) =>
+  objectOf('pytorchjob', {
+    pytorchReplicaSpecs: { Master: { template: template({ name: 'pytorch', ...container }) } },
+    ...spec,
+  });
+
+describe('a trial’s own names', () => {
+  it('keep the references between the file’s objects, and leave others alone', async () => {
+    const volumes = [
+      { name: 'settings', configMap: { name: 'settings' } },
+      { name: 'scratch', persistentVolumeClaim: { claimName: 'scratch' } },
+      { name: 'shared', persistentVolumeClaim: { claimName: 'not-in-the-file' } },
+    ];
+    const { name, objects, pods } = await render({
+      objects: [
+        core('Namespace', 'old'),
+        core('ConfigMap', 'settings', { data: { peer: 'train-0.peers:29500' } }),
+        core('PersistentVolumeClaim', 'scratch', { spec: {} }),
+        core('ServiceAccount', 'runner'),
+        {
+          ...core('RoleBinding', 'runner'),
+          apiVersion: 'rbac.authorization.k8s.io/v1',
+          subjects: [{ kind: 'ServiceAccount', name: 'runner', namespace: 'old' }],
+        },
+        core('Service', 'peers', { spec: { clusterIP: 'None', selector: { 'job-name': 'train' } } }),
+        objectOf('job', {
+          template: template(
+            { envFrom: [{ configMapRef: { name: 'settings' } }] },
+            { volumes, subdomain: 'peers', serviceAccountName: 'runner' },
+          ),
+        }),
+      ],
+    });
+    const [settings, scratch, account, binding, peers] = objects;
+    const nameOf = (object) => object.metadata.name;
+    expect(objects.map(nameOf)).toEqual([
+      ...['settings', 'scratch', 'runner', 'runner', 'peers'].map((old) => `${name}-${old}`),
+      name,
+    ]);
+    expect(pods[0].spec).toMatchObject({ subdomain: nameOf(peers), serviceAccountName: nameOf(account) });
+    expect(pods[0].spec.volumes.slice(0, 3)).toEqual([
+      { name: 'settings', configMap: { name: nameOf(settings) } },
+      { name: 'scratch', persistentVolumeClaim: { claimName: nameOf(scratch) } },
+      volumes[2],
+    ]);
+    expect(pods[0].spec.containers[0].envFrom).toEqual([{ configMapRef: { name: nameOf(settings) } }]);
+    expect(binding.subjects).toEqual([{ kind: 'ServiceAccount', name: nameOf(account), namespace: 'bench' }]);
+    expect(peers.spec.selector['job-name']).toBe(name);
+    expect(settings.data.peer).toBe(`${name}-0.${nameOf(peers)}:29500`);
+  });
+
+  it.each([
+    ['--rdzv_endpoint=etcd:2379', '--rdzv_endpoint=N-etcd:2379'],
+    ['curl http://etcd/health', 'curl http://N-etcd/health'],
+    ['etcd.old.svc.cluster.local', 'N-etcd.bench.svc.cluster.local'],
+    ['etcd.$NAMESPACE.svc', 'N-etcd.$NAMESPACE.svc'],
+    ['tool --host etcd', 'tool --host N-etcd'],
+    ['tool --master_addr train-master-0', 'tool --master_addr N-master-0'],
+    ['ssh train-master-${i}', 'ssh N-master-${i}'],
+    ['python train.py --mode train', 'python train.py --mode train'],
+    ['etcd --data-dir /var/etcd etcd.conf', 'etcd --data-dir /var/etcd etcd.conf'],
+    [
+      'cat /logs/train-master-0 train-master-0.log pretrain-master-0',
+      'cat /logs/train-master-0 train-master-0.log pretrain-master-0',
+    ],
+    ['aws s3 cp s3://etcd/a s3://train/b', 'aws s3 cp s3://etcd/a s3://train/b'],
+  ])('change only hosts in a command: %s', async (before, after) => {
+    const objects = [core('Service', 'etcd', { spec: {} }), pytorch({ command: ['sh', '-c', before] })];
+    const { name, pods } = await render({ objects });
+    expect(pods[0].spec.containers[0].command[2].replaceAll(name, 'N')).toBe(after);
+  });
+
+  it('tell a host from a word by the variable or the flag before it', async () => {
+    const container = {
+      env: [
+        { name: 'DB_HOST', value: 'etcd' },
+        { name: 'BACKEND', value: 'etcd' },
+      ],
+      args: ['--backend', 'etcd', '--host', 'etcd'],
+    };
+    const { name, pods } = await render({ objects: [core('Service', 'etcd', { spec: {} }), pytorch(container)] });
+    expect(envOf(pods[0])).toMatchObject({ DB_HOST: `${name}-etcd`, BACKEND: 'etcd' });
+    expect(pods[0].spec.containers[0].args).toEqual(['--backend', 'etcd', '--host', `${name}-etcd`]);
+  });
+});
+
+describe('reruns', () => {
+  it('that an operator would add are turned off', async () => {
+    const { main, job } = await render({
+      objects: [pytorch({}, { runPolicy: { cleanPodPolicy: 'All', ttlSecondsAfterFinished: 0 } })],
+    });
+    expect(main.spec.runPolicy).toEqual({ backoffLimit: 0, cleanPodPolicy: 'None' });
+    expect(main.spec.pytorchReplicaSpecs.Master.restartPolicy).toBe('Never');
+    expect(mayRestart(job, 'master', 'failure')).toBe(false);
+  });
+
+  it('that the user wrote are kept', async () => {
+    const { main, job } = await render({
+      objects: [objectOf('job', { backoffLimit: 2, template: template({}, { restartPolicy: 'Never' }) })],
+    });
+    expect([main.spec.backoffLimit, mayRestart(job, 'worker', 'failure')]).toEqual([2, true]);
+  });
+});
+
+it('reads an empty field as Kubernetes does', async () => {
+  const tasks = [
+    { name: 'worker', replicas: 1, policies: null, template: { metadata: null, ...template({ env: null }) } },
+  ];
+  const { main } = await render({ objects: [objectOf('volcano', { plugins: { svc: null }, policies: null, tasks })] });
+  expect(main.spec.plugins).toEqual({ svc: [] });
+});
+
+it('treats a Job of more completions than parallelism as tasks', async () => {
+  const { job } = await render({
+    objects: [objectOf('job', { completions: 5, parallelism: 2, template: template() })],
+  });
+  expect(replicasOf(job)).toHaveLength(5);
+});
+
+it('lets a role end when others wait for it', async () => {
+  const job = (name, more) => ({ name, template: { spec: { template: template() } }, ...more });
+  const replicatedJobs = [job('fetch'), job('train', { dependsOn: [{ name: 'fetch', status: 'Complete' }] })];
+  const { job: planned, role } = await render({ objects: [objectOf('jobset', { replicatedJobs })] });
+  expect(planned.roles.map(({ name }) => name)).toEqual(['train', 'fetch']);
+  expect(role('fetch').spec.containers).toHaveLength(1);
+});
+
+it.each([
+  [[core('ConfigMap', 'a')], /holds ConfigMap \(v1\), and needs one of Job/],
+  [[{ ...pytorch(), kind: 'MPIJob' }], /holds MPIJob \(kubeflow.org\/v1\).*MPIJob \(kubeflow.org\/v2beta1\)/],
+  [[pytorch(), pytorch()], /holds 2 jobs/],
+  [[pytorch({ name: 'main' })], /needs a container named pytorch/],
+  [[pytorch({ command: 'python tf.py' })], /containers.0.command: expected a list of strings/],
+  [[pytorch({ resources: { limits: { memory: 1024 } } })], /1024 bytes: add Mi or Gi/],
+  [[pytorch(), core('PersistentVolume', 'disk')], /PersistentVolume disk is cluster-wide/],
+  [[objectOf('trainjob', { runtimeRef: { name: 'deepspeed' } })], /runtime deepspeed is not in the file/],
+])('names what is wrong with a manifest: %#', (objects, message) => {
+  expect(describeManifest(objects).problems).toEqual([expect.stringMatching(message)]);
+});
+
+it('answers a damaged manifest of any kind with problems or objects, never a crash', async () => {
+  const samples = await Promise.all(Object.values(SAMPLES).map((sample) => render(sample)));
+  const damage = fc.constantFrom(undefined, null, 'text', 7, [], {}, [null]);
+  const property = fc.property(
+    fc.constantFrom(...samples),
+    fc.array(fc.nat(), { maxLength: 12, size: 'max' }),
+    damage,
+    (sample, steps, value) => {
+      const objects = structuredClone(sample.objects);
+      let [parent, key] = [objects[(steps[0] ?? 0) % objects.length], 'spec'];
+      for (const step of steps) {
+        const keys = typeof parent[key] === 'object' ? Object.keys(parent[key]) : [];
+        if (keys.length > 0) [parent, key] = [parent[key], keys[step % keys.length]];
+      }
+      parent[key] = value;
+      const { problems, objects: written, ...job } = describeManifest(JSON.parse(JSON.stringify(objects)));
+      const trialCase = { ...sample.context.case, job: { ...job, manifest: { objects: written, env: {} } } };
+      expect(problems.length > 0 ? problems : renderJob({ ...sample.context, case: trialCase })).not.toEqual([]);
+    },
+  );
+  fc.assert(property, { seed: 1, numRuns: Number(process.env.RUNS ?? 1500) });
+});
+
+describeShared('real manifests', () => {
+  const rendered = async (file, options) => {
+    const context = contextOf(await planInput(file, options));
+    const objects = renderJob(context);
+    return { job: context.case.job, objects, main: objects.at(-1), pods: podsIn(objects) };
+  };
+  const shape = ({ roles }) =>
+    roles.map(({ name, replicas, gpus, restartPolicy }) => [name, replicas, gpus, restartPolicy]);
+
+  it('nccl-tests keeps its retries, and gives up EFA when asked', async () => {
+    const file = 'mpijob-nccl-tests.yaml';
+    const { job, main } = await rendered(file);
+    expect(shape(job)).toEqual([
+      ['launcher', 1, 0, 'OnFailure'],
+      ['worker', 2, 8, 'Never'],
+    ]);
+    expect(main.spec.runPolicy).toEqual({ backoffLimit: 20, cleanPodPolicy: 'None' });
+    expect(JSON.stringify(main)).toMatch('vpc.amazonaws.com/efa');
+    const without = await rendered(file, { settings: ON_P5, experiment: { ...INPUTS[file], efa: false } });
+    expect(JSON.stringify(without.main)).not.toMatch('vpc.amazonaws.com/efa');
+    await expect(planInput(file, { experiment: {} })).rejects.toThrow(/placeholder/);
+  });
+
+  it('the Llama job is refused while elastic, and takes its token from a secret', async () => {
+    const file = 'pytorchjob-llama-fsdp.yaml';
+    await expect(planInput(file, { edit: (text) => text })).rejects.toThrow(/elastic range of 1 to 64/);
+    const { job, main, pods } = await rendered(file);
+    expect(shape(job)).toEqual([['worker', 2, 8, 'OnFailure']]);
+    expect([main.spec.elasticPolicy.maxRestarts, main.spec.runPolicy.backoffLimit]).toEqual([0, 100]);
+    expect(pods[0].spec.containers[0].env.filter(({ name }) => name === 'HF_TOKEN')).toEqual([
+      { name: 'HF_TOKEN', valueFrom: { secretKeyRef: expect.anything() } },
+    ]);
+  });
+
+  it('the TrainJob gets a runtime of its own in place of the stock one', async () => {
+    const { job, objects, main, pods } = await rendered('trainjob-multi-node.yaml');
+    expect(shape(job)).toEqual([['worker', 3, 0, 'Never']]);
+    expect(main.spec.runtimeRef).toMatchObject({ kind: 'TrainingRuntime', name: objects[0].metadata.name });
+    expect(pods[0].spec.containers[0].command[0]).toBe('torchrun');
+  });
+
+  it('the Volcano job completes with its workers, and restarts on eviction', async () => {
+    const { job } = await rendered('volcano-tf-benchmark.yaml');
+    expect(replicasOf(job).map(({ name, decides }) => [name, decides])).toEqual([
+      ['worker-0', true],
+      ['worker-1', true],
+      ['ps-0', false],
+    ]);
+    expect(mayRestart(job, 'worker', 'eviction')).toBe(true);
+  });
+});
