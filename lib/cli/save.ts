@@ -1,0 +1,16 @@
+import { mkdir, writeFile } from 'node:fs/promises';
+import { dirname } from 'node:path';
+import { InputError, messageOf } from '../runtime/errors.ts';
+import { plain, print, printJson } from './output.ts';
+
+/** Writes the file that `--out` names, and says where. */
+export async function saveOutput(file: string, text: string, json: boolean | undefined): Promise<void> {
+  try {
+    await mkdir(dirname(file), { recursive: true });
+    await writeFile(file, text);
+  } catch (error) {
+    throw new InputError(`--out ${file} cannot be written: ${messageOf(error)}`);
+  }
+  if (json) printJson({ file });
+  else print(plain(file));
+}
