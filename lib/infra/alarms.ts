@@ -1,4 +1,4 @@
-import { Duration } from 'aws-cdk-lib';
+import { Aws, Duration } from 'aws-cdk-lib';
 import { Alarm, ComparisonOperator, MathExpression, Metric, TreatMissingData } from 'aws-cdk-lib/aws-cloudwatch';
 import { SnsAction } from 'aws-cdk-lib/aws-cloudwatch-actions';
 import type { IFunction } from 'aws-cdk-lib/aws-lambda';
@@ -35,7 +35,7 @@ export class Alarms extends Construct {
     const alarms = [
       new Alarm(this, 'Leak', {
         ...onAny,
-        alarmDescription: 'A run left something behind that may be billing. `eksbench sweep --dry-run` names it.',
+        alarmDescription: `A run left something behind that may be billing. \`eksbench sweep --stack ${Aws.STACK_NAME}\` names it.`,
         metric: count('eksbench', 'LeakedRuns', { Deployment: resources.id }),
       }),
       new Alarm(this, 'FailedEvents', {

@@ -6,7 +6,7 @@ import type { World } from '../runtime/world.ts';
 import { recordWithoutRunning } from '../steps/outcomes.ts';
 import { runIdFor } from '../steps/run-id.ts';
 import { startRun } from '../steps/start.ts';
-import { type DroppedFile, findDropped, readDropped, realVersion } from './dropped-file.ts';
+import { type DroppedFile, findDropped, openDropped, realVersion } from './dropped-file.ts';
 import { syncSchedule } from './schedules.ts';
 
 export interface ObjectEvent {
@@ -47,7 +47,11 @@ export async function configChanged(world: World, event: ObjectEvent): Promise<v
     return;
   }
   const runId = runIdOf(file, event);
-  const { config, schedule, name = parse(file.key).name } = sniffConfig(file.key, await readDropped(world, file));
+  const {
+    config,
+    schedule,
+    name = parse(file.key).name,
+  } = sniffConfig(file.key, await openDropped(world, file).config());
   if (config && !schedule) {
     const request = { runId, config: file.url, version: file.version, trigger: TRIGGER };
     await startRun(world, deploymentOf(world).runMachineArn, request);

@@ -1,8 +1,9 @@
-import { GetObjectCommand, HeadObjectCommand, S3Client } from '@aws-sdk/client-s3';
-import { LIMITS } from '../config/limits.ts';
+import { HeadObjectCommand, S3Client } from '@aws-sdk/client-s3';
 import { tolerate } from '../runtime/aws-errors.ts';
 import { deploymentOf } from '../runtime/deployment.ts';
 import type { World } from '../runtime/world.ts';
+import type { Project } from '../source/project.ts';
+import { s3Project } from '../source/s3-project.ts';
 
 /** One version of a file in the drop zone. */
 export interface DroppedFile {
@@ -13,7 +14,6 @@ export interface DroppedFile {
   etag: string;
   /** Epoch milliseconds. */
   droppedAt: number;
-  bytes: number;
 }
 
 export const urlOf = (world: World, key: string): string => `s3://${deploymentOf(world).bucket}/${key}`;
@@ -32,17 +32,10 @@ export async function findDropped(world: World, key: string, version?: string): 
     version: realVersion(head.VersionId),
     etag: (head.ETag ?? '').replaceAll('"', ''),
     droppedAt: head.LastModified?.getTime() ?? world.clock.now(),
-    bytes: head.ContentLength ?? 0,
   };
 }
 
-/** Reads no further than is needed to see that a file is too large. */
-export async function readDropped(world: World, file: DroppedFile): Promise<string> {
-  const command = new GetObjectCommand({
-    Bucket: deploymentOf(world).bucket,
-    Key: file.key,
-    VersionId: file.version,
-    Range: file.bytes > LIMITS.fileBytes ? `bytes=0-${LIMITS.fileBytes + 3}` : undefined,
-  });
-  return (await (await world.aws(S3Client).send(command)).Body?.transformToString()) ?? '';
+/** The file and those beside it, as a run of it would read them. */
+export function openDropped(world: World, { url, version }: DroppedFile): Project {
+  return s3Project(world, { runId: '', config: url, version });
 }

@@ -9,7 +9,7 @@ import { describeExecution, executionArn } from '../steps/executions.ts';
 import { recordWithoutRunning } from '../steps/outcomes.ts';
 import { runIdFor } from '../steps/run-id.ts';
 import { startRun } from '../steps/start.ts';
-import { findDropped, readDropped, urlOf } from './dropped-file.ts';
+import { findDropped, openDropped, urlOf } from './dropped-file.ts';
 import { type Firing, SCHEDULE_TRIGGER } from './rules.ts';
 import { syncSchedule } from './schedules.ts';
 
@@ -45,7 +45,7 @@ export async function scheduleFired(world: World, { key, owner, scheduledTime }:
   if (await world.results.blobs.get(runKey(runId, 'run.json'))) return;
 
   const file = await findDropped(world, key);
-  const { schedule, name = parse(key).name } = sniffConfig(key, file ? await readDropped(world, file) : '');
+  const { schedule, name = parse(key).name } = sniffConfig(key, file ? await openDropped(world, file).config() : '');
   if (owner === 'config' && !schedule) {
     world.log.warn('The config no longer asks for this schedule', { key });
     await syncSchedule(world, key);

@@ -1,5 +1,4 @@
 import { createHash } from 'node:crypto';
-import { posix } from 'node:path';
 import { CreateScheduleCommand, SchedulerClient, UpdateScheduleCommand } from '@aws-sdk/client-scheduler';
 import { sniffConfig } from '../config/sniff.ts';
 import { loadPlan } from '../plan/load.ts';
@@ -7,7 +6,8 @@ import { faultOf, tolerate } from '../runtime/aws-errors.ts';
 import { DROP_ZONE, deploymentOf } from '../runtime/deployment.ts';
 import { InputError, messageOf } from '../runtime/errors.ts';
 import type { World } from '../runtime/world.ts';
-import { type DroppedFile, findDropped, readDropped } from './dropped-file.ts';
+import type { Project } from '../source/project.ts';
+import { type DroppedFile, findDropped, openDropped } from './dropped-file.ts';
 import { firingInput, SCHEDULE_TRIGGER } from './rules.ts';
 import { deleteSchedule } from './unschedule.ts';
 
@@ -24,17 +24,19 @@ function scheduleName(key: string): string {
 }
 
 /** Finds now what the first firing would refuse. A sync may not have brought a manifest yet, so that is left to the firing. */
-async function requireSound(world: World, file: DroppedFile, text: string): Promise<void> {
+async function requireSound(world: World, project: Project): Promise<void> {
   let incomplete = false;
   const readFile = async (path: string): Promise<string | undefined> => {
-    const key = posix.join(posix.dirname(file.key), path);
-    if (!key.startsWith(DROP_ZONE)) return undefined;
-    const found = await findDropped(world, key);
-    incomplete ||= !found;
-    return found && readDropped(world, found);
+    const found = await project.read(path);
+    incomplete ||= found === undefined;
+    return found;
   };
   try {
-    const { target, region } = await loadPlan(text, { file: file.key, readFile, trigger: SCHEDULE_TRIGGER });
+    const { target, region } = await loadPlan(await project.config(), {
+      file: project.name,
+      readFile,
+      trigger: SCHEDULE_TRIGGER,
+    });
     const deployed = deploymentOf(world).region;
     if (target !== 'eks')
       throw new InputError(`its target is ${target}, and a deployment runs only eks: add \`cluster\``);
@@ -61,12 +63,12 @@ async function putSchedule(world: World, key: string, expression: string): Promi
 }
 
 async function follow(world: World, key: string, file: DroppedFile | undefined): Promise<Refusal | undefined> {
-  const text = file ? await readDropped(world, file) : '';
-  const expression = sniffConfig(key, text).schedule;
+  const project = file && openDropped(world, file);
+  const expression = project && sniffConfig(key, await project.config()).schedule;
   let refusal: Refusal | undefined;
-  if (file && expression) {
+  if (file && project && expression) {
     try {
-      await requireSound(world, file, text);
+      await requireSound(world, project);
       await putSchedule(world, key, expression);
       return undefined;
     } catch (error) {

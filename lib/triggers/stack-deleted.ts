@@ -47,6 +47,6 @@ export async function stackDeleted(
     .map(({ type, id, detail = '' }) => `${type} ${id} ${detail}`.slice(0, 200).trim());
   throw new Error(
     `${leftovers.length} left after ${PATIENCE_MINUTES} minutes: ${named.join('; ')}. ` +
-      'The sweep goes on trying; `eksbench sweep --dry-run` lists them. Destroy again once they are gone.',
+      'The sweep goes on trying; `eksbench sweep --stack NAME` lists them. Destroy again once they are gone.',
   );
 }

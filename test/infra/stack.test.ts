@@ -58,7 +58,7 @@ describe('the stack', () => {
   it.each(NAMES)('runs %s from the built asset', (name) => {
     const lambda = functionNamed(template, name);
     expect(lambda.Runtime).toBe('nodejs24.x');
-    expect(existsSync(join(lambdaAssets(), `${name}.js`))).toBe(true);
+    expect(existsSync(join(lambdaAssets(), `${name}.mjs`))).toBe(true);
     expect(lambda.ReservedConcurrentExecutions).toBeUndefined();
   });
 

@@ -31,7 +31,8 @@ conda kubernetes kubernetes-server=1.34.3 kubernetes-client=1.34.3 etcd=3.4.16 c
 conda moto moto=5.1.22 cfn-lint flask flask-cors antlr4-python3-runtime=4.13 jsonpath-ng docker-py graphql-core
 conda torch pytorch-cpu numpy
 conda mpi openmpi openssh
-conda rclone rclone
+conda rclone rclone=1.73.3
+conda socat socat
 conda actionlint actionlint
 [[ -n ${EKSBENCH_KUBECONFIG:-} ]] ||
   debian containerd runc containernetworking-plugins busybox-static iptables iproute2 socat
