@@ -1,8 +1,9 @@
 import { execFileSync, spawn } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
-import { onTestFinished } from 'vitest';
+import { onTestFinished, vi } from 'vitest';
 
 export const IMAGE = process.env.EKSBENCH_IMAGE ?? 'localhost/busybox:1';
 /** The lab's state folder. Absent on any other cluster. */
@@ -11,6 +12,32 @@ const CLI = join(import.meta.dirname, '../../dist/cli/eksbench.js');
 
 export const kubectl = (args, input = undefined) =>
   execFileSync('kubectl', args, { input, encoding: 'utf8', stdio: 'pipe', maxBuffer: 2 ** 28 });
+
+export const uniqueName = () => `test-${randomUUID().slice(0, 8)}`;
+
+/** A namespace that exists before the run, and goes when the test ends. */
+export function ownNamespace() {
+  const name = uniqueName();
+  kubectl(['create', 'namespace', name]);
+  onTestFinished(() => void kubectl(['delete', 'namespace', name, '--wait=false']));
+  return name;
+}
+
+export function objectsOfRun(id) {
+  const kinds = 'namespaces,pods,jobs,services,secrets,configmaps,deployments';
+  return kubectl(['get', kinds, '-A', '-l', `eksbench.dev/run=${id}`, '-o', 'name'])
+    .split('\n')
+    .filter(Boolean);
+}
+
+/** Waits for a pod whose command holds `text`. */
+export function runningPod(namespace, text = '') {
+  const find = () =>
+    JSON.parse(kubectl(['-n', namespace, 'get', 'pods', '-o', 'json'])).items.find(
+      ({ spec, status }) => status.phase === 'Running' && spec.containers[0].command.join().includes(text),
+    );
+  return vi.waitUntil(find, { timeout: 90_000, interval: 500 });
+}
 
 /** A folder that holds `files` and goes when the test ends. */
 export function folderWith(files = {}) {
