@@ -33,7 +33,9 @@ export function runWorkflow(
   states.repeat(teardown).otherwise(states.succeed('Torn down'));
   const clear = onFailure(states.task('clear-cluster'), teardown);
   states.repeat(clear).otherwise(teardown);
-  const leave = new sfn.Choice(scope, 'Keep warm?').when(sfn.Condition.isPresent('$.keepWarm'), clear).otherwise(teardown);
+  const leave = new sfn.Choice(scope, 'Keep warm?')
+    .when(sfn.Condition.isPresent('$.keepWarm'), clear)
+    .otherwise(teardown);
   const wrapUp = states.parallel('Wrap up', publish, leave);
   wrapUp
     .next(states.task('finish'))

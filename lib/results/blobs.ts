@@ -13,7 +13,7 @@ export interface Blobs {
   stream(key: string): Promise<Readable | undefined>;
   put(key: string, body: string | Uint8Array | Readable): Promise<void>;
   /** Writes only if the key is absent, and says whether it did. */
-  create(key: string, body: string): Promise<boolean>;
+  create(key: string, body: string | Uint8Array): Promise<boolean>;
   /** Every key under a prefix that ends in `/`, in order. */
   list(prefix: string): Promise<BlobEntry[]>;
   /** The names directly under a prefix that ends in `/`. */

@@ -72,7 +72,17 @@ export function folderBlobs(folder: string): Blobs {
       await put(key, Readable.from(chunks()));
     },
     async delete(keys) {
-      for (const key of keys) fs.rmSync(locate(key), { force: true });
+      for (const key of keys) {
+        fs.rmSync(locate(key), { force: true });
+        // As in S3, a folder goes with its last file. The top ones stay, since other runs write there.
+        for (
+          let parent = dirname(key);
+          parent.includes('/') && children(parent).length === 0;
+          parent = dirname(parent)
+        ) {
+          fs.rmSync(locate(parent), { force: true, recursive: true });
+        }
+      }
     },
   };
 }

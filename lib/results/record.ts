@@ -63,6 +63,8 @@ export interface TrialRecord {
   status: TrialStatus;
   reason: string | null;
   failure?: { replica: string; lastLines: string[] };
+  /** Parts of logs that are lost. Metrics from those logs are not trusted. */
+  gaps?: string[];
   startedAt: string | null;
   endedAt: string | null;
   /** The states that the job went through. */

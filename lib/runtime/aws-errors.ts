@@ -1,11 +1,13 @@
 /** What an AWS error means for the caller. Error codes are classified here and nowhere else. */
-export type AwsFault = 'missing' | 'exists' | 'busy' | 'throttled' | 'denied' | 'precondition' | 'invalid' | 'other';
+export type AwsFault =
+  'missing' | 'exists' | 'busy' | 'throttled' | 'denied' | 'precondition' | 'invalid' | 'other' | 'limit';
 
 const FAULTS: [AwsFault, RegExp][] = [
-  ['missing', /NotFound|^NoSuchKey$|\.Unknown$|DoesNotExist$/],
+  ['missing', /NotFound|^NoSuch(Key|Version|ResourceException)$|\.Unknown$|DoesNotExist$/],
   ['exists', /AlreadyExists|\.Duplicate$/],
   ['busy', /InUse|^DependencyViolation$|^ConditionalRequestConflict$/],
   ['throttled', /^Throttl|^TooManyRequests|^RequestLimitExceeded$|^SlowDown$|^ProvisionedThroughputExceeded/],
+  ['limit', /^ResourceLimitExceeded/],
   ['denied', /^AccessDenied|^UnauthorizedOperation$|^Forbidden$/],
   ['precondition', /^PreconditionFailed$|^ConditionalCheckFailed/],
   ['invalid', /^InvalidParameter|^InvalidRequest|^Validation|^BadRequest/],

@@ -20,5 +20,5 @@ export interface World {
   connect(access: ClusterAccess): Promise<KubeApi>;
   fetch: typeof fetch;
   /** Runs a program without a shell and gives its standard output. Rejects with its standard error. */
-  execute(program: 'helm' | 'kubectl', args: string[], env?: Record<string, string>): Promise<string>;
+  execute(program: 'helm' | 'kubectl' | 'git', args: string[], env?: Record<string, string>): Promise<string>;
 }

@@ -9,7 +9,8 @@ export type SecretValues = Record<string, Record<string, string>>;
 type ExistingSecret = Extract<Secret, { from: 'existing' }>;
 export type ReadExisting = (secret: ExistingSecret) => Promise<Record<string, string> | undefined>;
 
-const refusal = (secret: Secret, why: string): PermanentError => new PermanentError(`secret ${secret.name}: ${why}`);
+const refusal = (secret: Secret, why: string, cause?: unknown): PermanentError =>
+  new PermanentError(`secret ${secret.name}: ${why}`, { cause });
 
 async function fromSecretsManager(world: World, secret: Secret, SecretId: string): Promise<string> {
   try {
@@ -18,7 +19,7 @@ async function fromSecretsManager(world: World, secret: Secret, SecretId: string
   } catch (error) {
     const lasting = ['missing', 'denied', 'invalid'].includes(faultOf(error));
     if (!lasting && (error as Error).name !== 'CredentialsProviderError') throw error;
-    throw refusal(secret, `cannot read ${SecretId} from Secrets Manager: ${messageOf(error)}`);
+    throw refusal(secret, `cannot read ${SecretId} from Secrets Manager: ${messageOf(error)}`, error);
   }
   throw refusal(secret, `${SecretId} is binary; store it as a string`);
 }

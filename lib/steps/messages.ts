@@ -1,4 +1,5 @@
 import type { TargetName } from '../plan/plan.ts';
+import type { Progress } from '../targets/target.ts';
 
 /** The input of the run machine. */
 export interface RunRequest {
@@ -23,4 +24,25 @@ export interface Lane {
   runId: string;
   pool: string;
   slot: number;
+}
+
+export interface RunMessage {
+  runId: string;
+}
+
+/** A step's answer, which is the next step's input. `stop` means that the run is stopping or the lane has ended. */
+export type Answer<Message> = Message & (Progress | { status: 'stop' });
+
+export interface LaneMessage extends Lane {
+  /** How many of the lane's trials are done. */
+  position: number;
+  /** Steps taken in this execution, so that it can hand over before its history is full. */
+  steps: number;
+  /** Present when the pool has more nodes than the trials to come need. */
+  keep?: number;
+}
+
+/** The lane's message for the next step, without what the last step answered. */
+export function onward({ runId, pool, slot, position, steps }: LaneMessage): LaneMessage {
+  return { runId, pool, slot, position, steps: steps + 1 };
 }

@@ -1,0 +1,115 @@
+import { createLogUpdate } from 'log-update';
+import { formatValue } from '../analysis/format.ts';
+import type { Phase, RunRecord, TrialRecord } from '../results/record.ts';
+import { currentTrials, hasEnded, readRun } from '../results/runs.ts';
+import { messageOf } from '../runtime/errors.ts';
+import type { RunRef } from '../targets/target.ts';
+import { plain, warn } from './output.ts';
+
+const SPINNER = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
+/** A wait is worth a plain line once it has lasted this long. */
+const NOTABLE_WAIT_MS = 5000;
+
+function seconds(ms: number): string {
+  return ms < 60_000 ? `${(ms / 1000).toFixed(1)}s` : `${Math.floor(ms / 60_000)}m${Math.floor((ms / 1000) % 60)}s`;
+}
+
+function trialLine({ id, status, reason, metrics, startedAt, endedAt }: TrialRecord): string {
+  const took = startedAt && endedAt ? ` in ${seconds(Date.parse(endedAt) - Date.parse(startedAt))}` : '';
+  const numbers = Object.entries(metrics)
+    .slice(0, 3)
+    .map(([name, { value, unit }]) => `${name} ${formatValue(value, unit)}`);
+  const detail = reason ?? numbers.join(', ');
+  return `${id} ${status}${took}${detail ? `: ${detail}` : ''}`;
+}
+
+/** Follows a run through its store: a line for each thing that happens and, on a terminal, a live line below them. */
+export class Progress {
+  private readonly run: RunRef;
+  private readonly live = process.stderr.isTTY ? createLogUpdate(process.stderr, { showCursor: true }) : undefined;
+  private readonly said = new Set<string>();
+  private readonly waits = new Map<string, { on: string; since: number }>();
+  private readonly since: number;
+  private trials: TrialRecord[] = [];
+  private phases: string[] = [];
+  private ended = 0;
+  private frame = 0;
+
+  constructor(run: RunRef) {
+    this.run = run;
+    this.since = run.world.clock.now();
+  }
+
+  /** Says a line, unless it has been said. */
+  say(line: string): void {
+    if (this.said.has(line)) return;
+    this.said.add(line);
+    this.live?.clear();
+    warn(line);
+  }
+
+  waiting(step: string, on: string | undefined): void {
+    if (on === undefined) this.waits.delete(step);
+    else if (this.waits.get(step)?.on !== on) this.waits.set(step, { on, since: this.run.world.clock.now() });
+  }
+
+  /** Looks every `everyMs` until `over`, and once more. A look that fails never ends the run. */
+  async follow(
+    everyMs: number,
+    over: AbortSignal,
+    onLook?: (record: RunRecord | undefined) => Promise<void>,
+  ): Promise<void> {
+    for (let last = false; !last; await this.run.world.clock.sleep(everyMs, over)) {
+      last = over.aborted;
+      try {
+        const record = await this.look(onLook !== undefined || this.trials.length === 0);
+        await onLook?.(record);
+      } catch (error) {
+        this.say(`Cannot read the run's progress: ${messageOf(error)}`);
+      }
+    }
+    this.live?.clear();
+  }
+
+  private async look(withRecord: boolean): Promise<RunRecord | undefined> {
+    const { world, id, state } = this.run;
+    const record = withRecord ? await readRun(world.results.blobs, id) : undefined;
+    if (record && this.trials.length === 0)
+      this.trials = record.trials.map((trial) => ({ ...trial, status: 'pending' }));
+    for (const note of record?.notes ?? []) this.say(note);
+    for (const { name, status, detail } of record?.checks ?? [])
+      if (status === 'not-made') this.say(`Not checked: ${name}: ${detail}`);
+
+    if (record?.target === 'eks') this.showPhases(record, await state.all<Phase>('phases'));
+    const before = this.trials;
+    this.trials = await currentTrials(world.results.blobs, id, before);
+    for (const [index, trial] of this.trials.entries()) {
+      if (trial !== before[index] && hasEnded(trial))
+        this.say(`[${++this.ended}/${this.trials.length}] ${trialLine(trial)}`);
+    }
+    this.draw();
+    return record;
+  }
+
+  private showPhases({ status }: RunRecord, phases: Phase[]): void {
+    const label = ({ name, pool }: Phase): string => (pool ? `${name} (${pool})` : name);
+    for (const phase of phases) {
+      if (phase.endedAt)
+        this.say(`${label(phase)} done in ${seconds(Date.parse(phase.endedAt) - Date.parse(phase.startedAt))}`);
+    }
+    this.phases = status === 'running' ? phases.filter(({ endedAt }) => !endedAt).map(label) : ['teardown'];
+    if (status !== 'running')
+      this.say(`The run ${status === 'cancelled' ? 'was ' : ''}${status}. Its results are stored; tearing down.`);
+  }
+
+  private draw(): void {
+    const now = this.run.world.clock.now();
+    const waits = [...this.waits.values()].filter(({ since }) => this.live || now - since > NOTABLE_WAIT_MS);
+    const lines = waits.map(({ on }) => `Waiting for ${on}`);
+    if (!this.live) return lines.forEach((line) => void this.say(line));
+    const running = this.trials.filter(({ status }) => status === 'running').map(({ id }) => id);
+    const doing = [...this.phases, ...running, ...lines].slice(0, 4).join(', ');
+    const spinner = SPINNER[this.frame++ % SPINNER.length];
+    this.live(plain(`${spinner} ${seconds(now - this.since)}  ${this.ended}/${this.trials.length} trials  ${doing}`));
+  }
+}

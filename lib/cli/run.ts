@@ -1,0 +1,119 @@
+import { spawn } from 'node:child_process';
+import { resolve } from 'node:path';
+import type { Plan, TargetName } from '../plan/plan.ts';
+import type { RunRecord } from '../results/record.ts';
+import { readRun } from '../results/runs.ts';
+import { DEFAULT_STACK } from '../runtime/deployment.ts';
+import { InputError } from '../runtime/errors.ts';
+import { diskProject } from '../source/disk-project.ts';
+import type { Project } from '../source/project.ts';
+import type { RunRequest } from '../steps/messages.ts';
+import { planFor } from '../steps/plan.ts';
+import { runRef } from '../steps/run.ts';
+import { runIdFor } from '../steps/run-id.ts';
+import type { RunRef } from '../targets/target.ts';
+import { exitCodeOf, printRun } from './conclusion.ts';
+import { driveRun } from './in-process.ts';
+import { cancelOnSignal } from './interrupt.ts';
+import { EXIT, print, printJson } from './output.ts';
+import { claimRun } from './owner.ts';
+import { Progress } from './progress.ts';
+import { DEFAULT_RESULTS, findRun, openWorld, type StoreOptions } from './store.ts';
+
+interface RunOptions extends StoreOptions {
+  target?: TargetName;
+  trigger: string;
+  set?: Record<string, string>;
+  detach?: boolean;
+  id?: string;
+}
+
+const LOOK_MS = 200;
+
+async function runHere(
+  run: RunRef,
+  request: RunRequest,
+  project: Project,
+  plan: Plan,
+  progress: Progress,
+): Promise<void> {
+  await claimRun(run);
+  const over = new AbortController();
+  const following = progress.follow(LOOK_MS, over.signal);
+  try {
+    await driveRun(run.world, request, {
+      target: plan.target,
+      project,
+      onWait: (step, on) => progress.waiting(step, on),
+    });
+  } finally {
+    over.abort();
+    await following;
+  }
+}
+
+/** Runs this same command in the background, and returns once that has recorded the run. */
+async function detach({ id, world }: RunRef): Promise<RunRecord> {
+  const args = [...process.argv.slice(1).filter((word) => word !== '--detach'), '--id', id];
+  const child = spawn(process.execPath, args, { detached: true, stdio: 'ignore' });
+  for (;;) {
+    const gone = child.exitCode !== null || child.signalCode !== null;
+    const record = await readRun(world.results.blobs, id);
+    if (record) {
+      child.unref();
+      return record;
+    }
+    if (gone) throw new Error('the run did not start. Run it without --detach to see why.');
+    await world.clock.sleep(LOOK_MS / 4);
+  }
+}
+
+function started(record: Pick<RunRecord, 'id' | 'name' | 'target' | 'status'>, json: boolean | undefined): number {
+  if (json) printJson(record);
+  else print(record.id);
+  return EXIT.ok;
+}
+
+export async function main([file = '']: string[], options: RunOptions): Promise<number> {
+  const { trigger, set, json } = options;
+  const project = diskProject(file, options.results ?? DEFAULT_RESULTS);
+  const plan = await planFor(project, { config: file, trigger, target: options.target, set });
+  const { name, target } = plan;
+  const deployed = target === 'eks';
+  const world = await openWorld(deployed ? { stack: options.stack ?? DEFAULT_STACK } : options, plan.region);
+  const run = runRef(world, options.id ?? runIdFor(world.clock.now()));
+  const request: RunRequest = { runId: run.id, config: resolve(file), trigger, target, set };
+  const progress = new Progress(run);
+  progress.say(
+    `Run ${run.id}: ${name}, ${plan.trials.length} trial${plan.trials.length === 1 ? '' : 's'} on ${target}`,
+  );
+
+  if (deployed && world.stack) {
+    const { stack } = world;
+    const { copyRun, followExecution, startOnStack } = await import('./deployed.ts');
+    await cancelOnSignal(
+      run,
+      (line) => progress.say(line),
+      async () => {
+        await startOnStack(world, stack, request, project);
+        if (!options.detach) await followExecution(run, stack, progress);
+      },
+    );
+    if (options.detach) return started({ id: run.id, name, target, status: 'running' }, json);
+    if (options.results) await copyRun(run, (await openWorld({ results: options.results })).results);
+  } else if (options.detach) {
+    const record = await detach(run);
+    if (!record.refused) return started(record, json);
+  } else {
+    await cancelOnSignal(
+      run,
+      (line) => progress.say(line),
+      () => runHere(run, request, project, plan, progress),
+    );
+  }
+
+  const record = await findRun(world.results, run.id);
+  if (record.refused) throw new InputError(record.reason ?? 'refused');
+  printRun(world.results, record, json);
+  return exitCodeOf(record);
+}
