@@ -103,7 +103,7 @@ describe('a lost node', () => {
       'succeeded',
       'succeeded',
     ]);
-    expect(record.trials[1].reason).toMatch(`only 1 of 2 nodes.*${gpus(sim)[0].id} was lost`);
+    expect(record.trials[1].reason).toMatch(new RegExp(`only 1 of 2 nodes.*${gpus(sim)[0].id} was lost`));
     expect(Date.parse(record.trials[3].startedAt) - Date.parse(record.trials[0].endedAt)).toBeLessThan(22 * MINUTE);
     expectClean(sim, record);
   });

@@ -33,6 +33,7 @@ export function duringTrial(sim, action, { nth = 1, seconds = 20 } = {}) {
 
 /** Runs a config that must succeed with every check made, and leave nothing. */
 export async function succeed({ sim, stack }, wanted) {
+  sim.baseline();
   const record = await stack.run(wanted);
   expect([record.status, record.reason]).toEqual(['succeeded', null]);
   expect(record.checks.filter(({ status }) => status !== 'passed')).toEqual([]);

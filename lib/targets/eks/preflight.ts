@@ -20,16 +20,22 @@ type Replan = (types: InstanceType[]) => Promise<Plan>;
 const POLICY_CHARACTERS = 2048;
 
 async function withLiveHardware(world: World, list: Checklist, plan: Plan, replan: Replan): Promise<Plan> {
-  const known = new Map<string, InstanceType | undefined>([[SYSTEM_NODE.name, SYSTEM_NODE]]);
-  for (const { nodes } of plan.pools) if (nodes) known.set(nodes.instanceType, nodes.hardware);
-  const found = await Promise.all([...known].map(([name, hardware]) => liveHardware(world, list, name, hardware)));
+  const names = new Set([SYSTEM_NODE.name, ...plan.pools.flatMap(({ nodes }) => nodes?.instanceType ?? [])]);
+  const found = await Promise.all([...names].map((name) => liveHardware(world, list, name)));
   const types = found.filter((type) => type !== undefined);
   const fitted = await list.run('jobs fit their nodes', async () => ({
     detail: 'they do',
     value: await replan(types),
   }));
-  const systemNode = types.find(({ name }) => name === SYSTEM_NODE.name);
-  return { ...(fitted ?? plan), cluster: { ...plan.cluster, systemNode } };
+  const typeNamed = (wanted: string): InstanceType | undefined => types.find(({ name }) => name === wanted);
+  // So that the other checks still speak of the real types when a job does not fit.
+  const withFacts = (pool: Pool): Pool => {
+    const type = pool.nodes && typeNamed(pool.nodes.instanceType);
+    if (!pool.nodes || !type) return pool;
+    return { ...pool, nodes: { ...pool.nodes, hardware: { ...type, price: pool.nodes.price ?? type.price } } };
+  };
+  const cluster = { ...plan.cluster, systemNode: typeNamed(SYSTEM_NODE.name) };
+  return { ...(fitted ?? { ...plan, pools: plan.pools.map(withFacts) }), cluster };
 }
 
 function checkNetwork(subnets: Subnet[]): Finding {

@@ -1,5 +1,6 @@
 import { EC2Client, type InstanceTypeInfo, paginateDescribeInstanceTypes } from '@aws-sdk/client-ec2';
 import { PricingClient, paginateGetProducts } from '@aws-sdk/client-pricing';
+import { instanceType } from '../../../plan/catalogue.ts';
 import type { InstanceType, Price } from '../../../plan/plan.ts';
 import { timestamp } from '../../../runtime/clock.ts';
 import { deploymentOf } from '../../../runtime/deployment.ts';
@@ -22,7 +23,7 @@ function acceleratorOf({ GpuInfo, NeuronInfo }: InstanceTypeInfo): InstanceType[
   return neuron && { kind: 'neuron', model: neuron.Name ?? '', count: neuron.Count ?? 1 };
 }
 
-export function hardwareOf(info: InstanceTypeInfo): InstanceType {
+function hardwareOf(info: InstanceTypeInfo): InstanceType {
   return {
     name: info.InstanceType ?? '',
     arch: info.ProcessorInfo?.SupportedArchitectures?.includes('arm64') ? 'arm64' : 'x86_64',
@@ -45,10 +46,10 @@ async function checkType(world: World, name: string): Promise<Finding<InstanceTy
   return { detail: `${value.vcpus} vCPUs, ${value.memoryMiB} MiB${devices}`, value };
 }
 
-async function checkPrice(world: World, instanceType: string): Promise<Finding<Price>> {
+async function checkPrice(world: World, name: string): Promise<Finding<Price>> {
   const regionCode = deploymentOf(world).region;
   const terms = {
-    instanceType,
+    instanceType: name,
     regionCode,
     operatingSystem: 'Linux',
     tenancy: 'Shared',
@@ -73,17 +74,12 @@ async function checkPrice(world: World, instanceType: string): Promise<Finding<P
   return { detail: `${usdPerHour} USD an hour on demand`, value: { usdPerHour, date, source: 'live' } };
 }
 
-/** An instance type as AWS describes and prices it today, with what was `known` standing in for what it cannot say. */
-export async function liveHardware(
-  world: World,
-  list: Checklist,
-  name: string,
-  known: InstanceType | undefined,
-): Promise<InstanceType | undefined> {
+/** An instance type as AWS describes and prices it today, with the catalogue standing in for what it cannot say. */
+export async function liveHardware(world: World, list: Checklist, name: string): Promise<InstanceType | undefined> {
   const [facts, price] = await Promise.all([
     list.run(`instance type ${name}`, () => checkType(world, name)),
     list.run(`price of ${name}`, () => checkPrice(world, name)),
   ]);
-  const hardware = facts ? { ...known, ...facts } : known;
-  return hardware && { ...hardware, price: price ?? known?.price };
+  const hardware = instanceType(name, facts && [facts]);
+  return hardware && { ...hardware, price: price ?? hardware.price };
 }

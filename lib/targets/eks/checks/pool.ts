@@ -39,7 +39,7 @@ async function checkAmi(world: World, id: string, { hardware, diskGiB }: PoolNod
   return { detail: Name ?? id };
 }
 
-export function checkReservation(
+function checkReservation(
   reservation: CapacityReservation,
   { nodes, count }: { nodes: PoolNodes; count: number },
   { now, waitSeconds }: { now: number; waitSeconds: number },

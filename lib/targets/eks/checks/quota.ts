@@ -20,7 +20,7 @@ export interface Demand {
 }
 
 /** An account that never had a quota changed may have no value of its own. */
-export export async function limitOf(world: Pick<World, 'aws'>, ServiceCode: string, QuotaCode: string): Promise<number> {
+export async function limitOf(world: Pick<World, 'aws'>, ServiceCode: string, QuotaCode: string): Promise<number> {
   const client = world.aws(ServiceQuotasClient);
   const { Quota } =
     (await tolerate(client.send(new GetServiceQuotaCommand({ ServiceCode, QuotaCode })), 'missing')) ??

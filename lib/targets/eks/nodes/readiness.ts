@@ -14,7 +14,7 @@ export interface NodeState {
 }
 
 /** The devices that each node must offer. All of them, since a node that lost one would give a wrong number. */
-export function devicesNeeded({ case: testCase, pool }: TrialPlan): Record<string, number> {
+function devicesNeeded({ case: testCase, pool }: TrialPlan): Record<string, number> {
   const { hardware } = nodesOf(pool);
   const usesGpus = [...testCase.job.roles, ...testCase.services].some((part) => 'gpus' in part && part.gpus > 0);
   return {
@@ -34,7 +34,7 @@ function problemOf({ spec, status }: V1Node, devices: Record<string, number>): s
   return undefined;
 }
 
-export function stateOf(node: V1Node, devices: Record<string, number>): NodeState {
+function stateOf(node: V1Node, devices: Record<string, number>): NodeState {
   const { name = '', labels } = node.metadata ?? {};
   return {
     instance: node.spec?.providerID?.split('/').at(-1) ?? name,
