@@ -4,8 +4,8 @@ import { diskProject } from '../source/disk-project.ts';
 import { EXIT, print, printJson, warn } from './output.ts';
 
 export async function main(paths: string[], options: { json?: boolean }): Promise<number> {
-  const files = await Promise.all(paths.map(async (name) => ({ name, text: await diskProject(name, '').config() })));
-  const imported = await importFiles(files, (file, name) => diskProject(file, '').read(basename(name)));
+  const files = await Promise.all(paths.map(async (name) => ({ name, text: await diskProject(name).config() })));
+  const imported = await importFiles(files, (file, name) => diskProject(file).read(basename(name)));
   if (options.json) printJson(imported);
   else print(imported.config);
 

@@ -3,7 +3,7 @@ import { loadPlan } from '../plan/load.ts';
 import { describePlan } from '../plan/overview.ts';
 import type { TargetName } from '../plan/plan.ts';
 import { InputError } from '../runtime/errors.ts';
-import { diskProject } from '../source/disk-project.ts';
+import { diskProject, folderBeside } from '../source/disk-project.ts';
 import { EXIT, plain, print, printJson, warn } from './output.ts';
 
 interface PlanOptions {
@@ -16,7 +16,7 @@ interface PlanOptions {
 
 export async function main([file = '']: string[], options: PlanOptions): Promise<number> {
   const { target, trigger, set } = options;
-  const project = diskProject(file, '');
+  const project = diskProject(file);
   const plan = await loadPlan(await project.config(), {
     file: project.name,
     readFile: project.read,
@@ -24,6 +24,7 @@ export async function main([file = '']: string[], options: PlanOptions): Promise
     trigger,
     set,
   });
+  for (const each of [...plan.sources, ...plan.storage]) if (each.type === 'folder') folderBeside(file, each.path);
 
   if (options.manifests) {
     if (plan.target === 'local')

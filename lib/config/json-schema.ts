@@ -11,16 +11,21 @@ export function jsonSchema(): Mapping {
     io: 'input',
     target: 'draft-7',
     unrepresentable: 'any',
-    reused: 'ref',
   });
   for (const node of [...mappingsIn(schema)]) {
+    delete node.propertyNames;
     if (!isMapping(node.properties)) continue;
     if (node.additionalProperties === false) node.patternProperties = { '^x-': {} };
     for (const [key, property] of Object.entries(node.properties)) {
       const { description, default: _, ...rest } = property as Mapping;
-      node.properties[key] = { description, anyOf: [rest, { $ref: '#/definitions/expression' }] };
+      const takesText = [rest.type].flat().includes('string') && !rest.enum;
+      const forms = Array.isArray(rest.anyOf) ? rest.anyOf : [rest];
+      node.properties[key] = {
+        description,
+        ...(takesText ? rest : { anyOf: [...forms, { $ref: '#/definitions/expression' }] }),
+      };
     }
   }
   const expression = { type: 'string', pattern: '\\$\\{\\{' };
-  return { ...schema, title: 'eksbench config', definitions: { ...(schema.definitions as Mapping), expression } };
+  return { ...schema, title: 'eksbench config', definitions: { expression } };
 }

@@ -5,6 +5,7 @@ import { LIMITS } from './limits.ts';
 import { helm, image, nodes } from './parts.ts';
 import { parseSchedule, SCHEDULE_FORMS } from './schedule.ts';
 import { HOW_TO_KEEP_A_SECRET } from './secrecy.ts';
+import { isMapping } from './values.ts';
 
 const S3_URL = /^s3:\/\/[a-z0-9][-.a-z0-9]{1,61}[a-z0-9](\/\P{Cc}*)?$/u;
 const s3Url = is.matching(S3_URL, 'an S3 URL, such as s3://bucket/prefix/');
@@ -50,11 +51,11 @@ const reference = is.section({
     .describe('A Secret that is already in the cluster.'),
 });
 
-const secret = z
-  .custom((value) => typeof value === 'object' && value?.constructor === Object, {
-    error: `a reference, never a literal value. ${HOW_TO_KEEP_A_SECRET}`,
-  })
-  .pipe(reference);
+const secret = z.preprocess((value, context) => {
+  const message = `a reference, never a literal value. ${HOW_TO_KEEP_A_SECRET}`;
+  if (!isMapping(value)) context.addIssue({ code: 'custom', message });
+  return value;
+}, reference);
 
 const addon = z.union([
   is.dnsLabel(53).transform((name) => ({ name })),

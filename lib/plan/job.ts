@@ -1,6 +1,6 @@
 import type { Experiment } from '../config/experiment.ts';
 import type { Place } from '../config/problems.ts';
-import type { Mapping } from '../config/values.ts';
+import { type Mapping, mappingsIn } from '../config/values.ts';
 import { describeManifest } from '../jobs/manifest.ts';
 import { jobProblems } from '../jobs/problems.ts';
 import type { Planning, Variant } from './context.ts';
@@ -97,7 +97,7 @@ export async function planManifestJob(
   if (problems.length) return undefined;
   if (experiment.kind && experiment.kind !== kind)
     place.at('kind').report(`is ${experiment.kind}, but the manifest holds a ${kind}.`);
-  if (experiment.image && !roles.some(({ image }) => image === experiment.image)) {
+  if (experiment.image && ![...mappingsIn(objects)].some(({ image }) => image === experiment.image)) {
     place.at('image').report(`replaces a placeholder image, and the manifest has none. Write $IMAGE there.`);
   }
   return { kind, roles, tasks, manifest: { objects: tidied, env: experiment.env ?? {} } };

@@ -10,14 +10,14 @@ const NONE = 'none';
 const LONGEST_STORAGE_ID = 20;
 
 /** The name, as the config has it, of the storage that a case mounts. */
-export function chooseStorage({ value, place, broken }: Variant, { config }: Planning): string | undefined {
+export function chooseStorage({ value, place, broken }: Variant, { config, notes }: Planning): string | undefined {
   if (config.broken.has('storage') || broken.has('storage')) return undefined;
   const names = Object.keys(config.value.storage);
   const { storage } = value;
   if (storage === undefined) {
-    return names.length > 1
-      ? place.report(`must say which \`storage\` it mounts: ${[...names, NONE].join(', ')}.`)
-      : names[0];
+    if (names.length < 2) return names[0];
+    notes.add(`${value.name}: mounts no storage, since there are several and it names none.`);
+    return undefined;
   }
   if (names.includes(storage)) return storage;
   if (storage.toLowerCase() === NONE) return undefined;

@@ -223,6 +223,11 @@ describe('storage and secrets', () => {
     expect(planned.cases.map(({ storage }) => storage)).toEqual([planned.storage[0].name, undefined]);
   });
 
+  it('is not guessed among several', async () => {
+    const { storage, notes } = await plan(onEks('c7i.large', {}, { storage: { a: data, b: data } }));
+    expect([storage, notes]).toEqual([[], [expect.stringMatching(/mounts no storage/)]]);
+  });
+
   it('include those that only the source and registries need', async () => {
     const { secrets, sources } = await plan(
       onEks(
@@ -246,7 +251,6 @@ describe('storage and secrets', () => {
   });
 
   it.each([
-    [{}, { storage: { a: data, b: data } }, /must say which `storage`/],
     [{}, { storage: { a: { type: 'fsx', dataset: 's3://bucket/x', existing: 'fs-01' } } }, /left as it is/],
     [{}, { storage: { a: { type: 'efs', dataset: './here' } } }, /Expected an S3 URL/],
     [{ secrets: ['T'] }, { secrets: { T: { env: 'AWS_SECRET_ACCESS_KEY' } } }, /cannot be read on target eks/],

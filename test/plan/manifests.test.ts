@@ -102,3 +102,23 @@ describeShared('real manifests', () => {
     );
   });
 });
+
+describeShared('the config that shows every key of the design', () => {
+  it('plans on eks once its placeholders are real', async () => {
+    const [, whole] = readFileSync(shared('design.md'), 'utf8').matchAll(/```yaml\n(.*?)```/gs);
+    const text = whole[1]
+      .replaceAll('https://…', 'https://example.com/x')
+      .replace('sha256: …', `sha256: ${'a'.repeat(64)}`)
+      .replace('command: …', 'command: serve')
+      .replace('{ env: HF_TOKEN }', '{ secretsManager: eksbench/hf }');
+    const manifest = readFileSync(shared('inputs/mpijob-nccl-tests.yaml'), 'utf8').replace(/<account>.*/g, 'nccl:1');
+    const { pools, trials } = await plan(text, { trigger: 'push', files: { './nccl-tests.yaml': manifest } });
+    expect(pools.map(({ id, count }) => `${count} ${id}`)).toEqual([
+      '2 p4d-24xlarge',
+      '2 p5-48xlarge',
+      '3 c7i-2xlarge',
+      '1 g6-12xlarge',
+    ]);
+    expect(trials).toHaveLength(12 * 4 + 4);
+  });
+});
