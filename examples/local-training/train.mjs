@@ -70,30 +70,36 @@ async function findPeers() {
   return peers;
 }
 
-async function receive(socket, bytes) {
-  for (;;) {
-    const message = socket.read(bytes);
-    if (message?.length === bytes) return new Float64Array(new Uint8Array(message).buffer);
-    if (message || socket.readableEnded) throw new Error('a peer went away');
-    await once(socket, 'readable');
+/** Cuts a socket's bytes into gradients. */
+async function* messagesOf(socket) {
+  const size = (weights.length + 1) * Float64Array.BYTES_PER_ELEMENT;
+  let bytes = Buffer.alloc(0);
+  for await (const chunk of socket) {
+    for (bytes = Buffer.concat([bytes, chunk]); bytes.length >= size; bytes = bytes.subarray(size)) {
+      yield new Float64Array(new Uint8Array(bytes.subarray(0, size)).buffer);
+    }
   }
+  throw new Error('a peer went away');
 }
 
-async function average(peers, own) {
+const peers = await findPeers();
+const inboxes = peers.map(messagesOf);
+const receive = async (inbox) => (await inbox.next()).value;
+
+async function average(own) {
   if (rank > 0) {
     peers[0].write(new Uint8Array(own.buffer));
-    return receive(peers[0], own.byteLength);
+    return receive(inboxes[0]);
   }
-  const others = await Promise.all(peers.map((peer) => receive(peer, own.byteLength)));
+  const others = await Promise.all(inboxes.map(receive));
   const mean = own.map((value, i) => others.reduce((sum, other) => sum + other[i], value) / world);
   for (const peer of peers) peer.write(new Uint8Array(mean.buffer));
   return mean;
 }
 
-const peers = await findPeers();
 let since = performance.now();
 for (let step = 1; step <= steps; step++) {
-  const mean = await average(peers, gradient());
+  const mean = await average(gradient());
   for (let i = 0; i < weights.length; i++) weights[i] -= RATE * mean[i];
   if (step % REPORT_EVERY > 0) continue;
   const rate = (REPORT_EVERY * BATCH * world * 1000) / (performance.now() - since);
@@ -101,4 +107,4 @@ for (let step = 1; step <= steps; step++) {
   since = performance.now();
 }
 console.log(`rank ${rank} of ${world} ends with weight sum ${weights.reduce((sum, weight) => sum + weight)}`);
-for (const peer of peers) peer.end().resume();
+for (const peer of peers) peer.destroySoon();

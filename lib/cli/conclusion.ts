@@ -12,7 +12,7 @@ export function exitCodeOf({ status, refused, teardown, expectations }: RunRecor
 }
 
 export function printRun({ blobs }: Results, record: RunRecord, json: boolean | undefined): void {
-  if (json) return printJson(record);
-  print(renderRun(record, { color: wantsColor() }));
-  if (record.status !== 'running') print(plain(`Report: ${blobs.locate(runKey(record.id, 'report.html'))}`));
+  if (json) printJson(record);
+  else print(renderRun(record, { color: wantsColor() }));
+  if (!json && record.status !== 'running') print(plain(`Report: ${blobs.locate(runKey(record.id, 'report.html'))}`));
 }

@@ -1,7 +1,10 @@
 import { renderTable } from '../report/table.ts';
+import { formatUsd } from '../report/text.ts';
 import type { RunSummary } from '../results/record.ts';
-import { EXIT, print, printJson, warn } from './output.ts';
+import { EXIT, print, printJson, wantsColor, warn } from './output.ts';
 import { openResults, type StoreOptions } from './store.ts';
+
+const COLUMNS = ['run', 'name', 'target', 'trigger', 'status', 'trials', 'teardown', 'est. cost'];
 
 function row({ id, name, target, trigger, status, trials, teardown, usd }: RunSummary): string[] {
   return [
@@ -12,7 +15,7 @@ function row({ id, name, target, trigger, status, trials, teardown, usd }: RunSu
     status,
     `${trials.succeeded}/${trials.total}`,
     teardown,
-    usd === null ? '' : `$${usd.toFixed(2)}`,
+    usd === null ? '' : formatUsd(usd),
   ];
 }
 
@@ -24,9 +27,7 @@ export async function main(_: string[], options: StoreOptions & { name?: string;
   if (options.json) printJson(runs);
   else if (runs.length === 0) print(`No runs in ${blobs.locate('')}.`);
   else
-    print(
-      renderTable(['run', 'name', 'target', 'trigger', 'status', 'trials', 'teardown', 'est. cost'], runs.map(row)),
-    );
+    print(renderTable({ columns: COLUMNS.map((title) => ({ title })), rows: runs.map(row) }, { color: wantsColor() }));
   if (found.length > limit) warn(`These are the newest ${limit}; --limit shows more.`);
   return EXIT.ok;
 }

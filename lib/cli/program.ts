@@ -104,7 +104,11 @@ const COMMANDS: [usage: string, summary: string, Load, Option[]][] = [
     'metrics <file>',
     'parse a saved log',
     () => import('./metrics.ts'),
-    [new Option('--parser <name>', 'a built-in parser')],
+    [
+      new Option('--parser <name>', 'a built-in parser'),
+      new Option('--pattern <regex>', 'try a pattern instead'),
+      new Option('--set <name=value>', "a parser's option").argParser(addPair),
+    ],
   ],
   ['import <files...>', "print a config made from another tool's files", () => import('./import.ts'), []],
   ['init [starter] [folder]', 'write a starter config', () => import('./init.ts'), []],

@@ -1,5 +1,6 @@
 import { createLogUpdate } from 'log-update';
 import { formatValue } from '../analysis/format.ts';
+import { formatDuration, secondsBetween } from '../report/text.ts';
 import type { Phase, RunRecord, TrialRecord } from '../results/record.ts';
 import { currentTrials, hasEnded, readRun } from '../results/runs.ts';
 import { messageOf } from '../runtime/errors.ts';
@@ -10,17 +11,17 @@ const SPINNER = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
 /** A wait is worth a plain line once it has lasted this long. */
 const NOTABLE_WAIT_MS = 5000;
 
-function seconds(ms: number): string {
-  return ms < 60_000 ? `${(ms / 1000).toFixed(1)}s` : `${Math.floor(ms / 60_000)}m${Math.floor((ms / 1000) % 60)}s`;
+function took(span: Parameters<typeof secondsBetween>[0]): string {
+  const seconds = secondsBetween(span);
+  return seconds === undefined ? '' : ` in ${formatDuration(seconds)}`;
 }
 
 function trialLine({ id, status, reason, metrics, startedAt, endedAt }: TrialRecord): string {
-  const took = startedAt && endedAt ? ` in ${seconds(Date.parse(endedAt) - Date.parse(startedAt))}` : '';
   const numbers = Object.entries(metrics)
     .slice(0, 3)
     .map(([name, { value, unit }]) => `${name} ${formatValue(value, unit)}`);
   const detail = reason ?? numbers.join(', ');
-  return `${id} ${status}${took}${detail ? `: ${detail}` : ''}`;
+  return `${id} ${status}${took({ startedAt, endedAt })}${detail ? `: ${detail}` : ''}`;
 }
 
 /** Follows a run through its store: a line for each thing that happens and, on a terminal, a live line below them. */
@@ -94,8 +95,7 @@ export class Progress {
   private showPhases({ status }: RunRecord, phases: Phase[]): void {
     const label = ({ name, pool }: Phase): string => (pool ? `${name} (${pool})` : name);
     for (const phase of phases) {
-      if (phase.endedAt)
-        this.say(`${label(phase)} done in ${seconds(Date.parse(phase.endedAt) - Date.parse(phase.startedAt))}`);
+      if (phase.endedAt) this.say(`${label(phase)} done${took(phase)}`);
     }
     this.phases = status === 'running' ? phases.filter(({ endedAt }) => !endedAt).map(label) : ['teardown'];
     if (status !== 'running')
@@ -106,10 +106,14 @@ export class Progress {
     const now = this.run.world.clock.now();
     const waits = [...this.waits.values()].filter(({ since }) => this.live || now - since > NOTABLE_WAIT_MS);
     const lines = waits.map(({ on }) => `Waiting for ${on}`);
-    if (!this.live) return lines.forEach((line) => void this.say(line));
+    if (!this.live) for (const line of lines) this.say(line);
     const running = this.trials.filter(({ status }) => status === 'running').map(({ id }) => id);
     const doing = [...this.phases, ...running, ...lines].slice(0, 4).join(', ');
     const spinner = SPINNER[this.frame++ % SPINNER.length];
-    this.live(plain(`${spinner} ${seconds(now - this.since)}  ${this.ended}/${this.trials.length} trials  ${doing}`));
+    this.live?.(
+      plain(
+        `${spinner} ${formatDuration(Math.floor((now - this.since) / 1000))}  ${this.ended}/${this.trials.length} trials  ${doing}`,
+      ),
+    );
   }
 }

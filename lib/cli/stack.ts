@@ -25,8 +25,11 @@ export async function openStack(aws: AwsClients, name: string): Promise<Stack> {
       `There is no stack named ${name} in ${where}. Deploy it with \`npx cdk deploy\`, or name yours with --stack.`,
     );
   }
+  // In a user's own stack the keys start with the construct's id, and other outputs may end like ours.
+  const outputs = new Map(stack.Outputs?.map(({ OutputKey = '', OutputValue }) => [OutputKey, OutputValue]));
+  const prefix = [...outputs.keys()].find((key) => key.endsWith('RunMachineArn'))?.replace(/RunMachineArn$/, '');
   const output = (suffix: string): string => {
-    const value = stack.Outputs?.find(({ OutputKey }) => OutputKey?.endsWith(suffix))?.OutputValue;
+    const value = outputs.get(`${prefix}${suffix}`);
     if (!value)
       throw new InputError(
         `Stack ${name} (${stack.StackStatus}) has no ${suffix} output, so it is no eksbench deployment yet.`,

@@ -1,6 +1,8 @@
+import { createHash } from 'node:crypto';
 import { stripVTControlCharacters } from 'node:util';
 import pMap from 'p-map';
 import type { CaptureState } from '../capture/capture.ts';
+import type { LogState } from '../capture/replica-log.ts';
 import { replicasOf } from '../jobs/replicas.ts';
 import { evaluateMetrics } from '../metrics/evaluate.ts';
 import { usdFor } from '../results/cost.ts';
@@ -13,6 +15,7 @@ import type { TrialProgress } from './trial-progress.ts';
 import { pendingTrial, saveTrial } from './trial-record.ts';
 
 const LAST_LINES = 20;
+const LONGEST_COMMAND = 200;
 
 export async function runEnvironment(run: RunRef): Promise<Environment> {
   return Object.assign({}, ...(await run.state.all<Environment>('environment')));
@@ -55,12 +58,17 @@ function outcomeOf(
   end: JobEnd,
   { logs, files }: CaptureState,
 ): Pick<TrialRecord, 'status' | 'reason' | 'metrics' | 'failure' | 'environment' | 'gaps'> {
-  const ranks = new Map(replicasOf(entry.job).map(({ name }, rank) => [name, rank]));
-  const rankOf = ({ replica }: { replica: { name: string; index: number } }): number =>
-    ranks.get(replica.name) ?? ranks.size + replica.index;
-  const ordered = logs.toSorted((a, b) => rankOf(a) - rankOf(b));
+  // The lead first. A replica that printed nothing is listed too, or a sum across replicas would hide it.
+  const byName = new Map(logs.map((log) => [log.replica.name, log]));
+  const expected = replicasOf(entry.job).map(
+    ({ name, role, index }): LogState =>
+      byName.get(name) ?? { replica: { name, role, index }, stored: 0, reader: undefined, tail: '' },
+  );
+  const ordered = [...new Set([...expected, ...logs])];
   const lost = ordered.flatMap(({ replica, gap }) => (gap ? [`${replica.name}: ${gap}`] : []));
-  const blamed = ordered.find(({ replica }) => replica.name === end.replica) ?? (end.replica ? undefined : ordered[0]);
+  const blamed =
+    ordered.find(({ replica }) => replica.name === end.replica) ??
+    (end.replica ? undefined : ordered.find(({ tail }) => tail));
   const evidence = {
     gaps: lost.length > 0 ? lost : undefined,
     failure:
@@ -81,6 +89,18 @@ function outcomeOf(
   if (problems.length > 0)
     return { ...evidence, status: 'invalid', reason: problems.join('; '), metrics: {}, environment };
   return { gaps: evidence.gaps, status: 'succeeded', reason: null, metrics, environment };
+}
+
+/** So that history shows a new image or command as a change. */
+function workloadFacts({ plan }: LoadedRun, { case: { job } }: TrialPlan): Environment {
+  const joined = (values: unknown[]): string => [...new Set(values.filter(Boolean))].join('; ');
+  const command = joined(job.roles.map((role) => [role.command].flat().join(' ').trim()));
+  const digest = createHash('sha256').update(command).digest('hex').slice(0, 8);
+  const facts = {
+    image: plan.target === 'local' ? '' : joined(job.roles.map(({ image }) => image)),
+    command: command.length > LONGEST_COMMAND ? `${command.slice(0, LONGEST_COMMAND)}… (${digest})` : command,
+  };
+  return Object.fromEntries(Object.entries(facts).filter(([, value]) => value));
 }
 
 /** Turns a launched trial into its record. Without an end, the run stopped while nothing was watching it. */
@@ -106,7 +126,7 @@ export async function concludeTrial(run: LoadedRun, trial: TrialPlan, progress: 
     endedAt: new Date(Math.max(startedAt, endedAt)).toISOString(),
     phases: end.phases,
     restarts: end.restarts,
-    environment: { ...environment, ...outcome.environment, ...end.environment },
+    environment: { ...environment, ...workloadFacts(run, trial), ...outcome.environment, ...end.environment },
     cost: usdPerHour === undefined ? undefined : { usdPerHour, usd: usdFor(usdPerHour, endedAt - startedAt) },
   };
   await saveTrial(run, record);
