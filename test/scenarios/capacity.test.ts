@@ -137,3 +137,22 @@ it('nodes whose GPUs never become allocatable get no trial', async () => {
   expect(sim.workloads.started).toEqual([]);
   expectClean(sim, record);
 });
+
+it('a system node that cannot be launched ends the run in minutes, with the cause', async () => {
+  const { sim, stack, aws } = account();
+  aws.setCapacity('m6i.xlarge', '*', 0);
+  const record = await stack.run(config(experiment('g6.xlarge')));
+  expect(record.reason).toMatch(/system node.*did not start.*sufficient/);
+  expect(gpus(sim).map(({ launchedAt, endedAt }) => endedAt - launchedAt < 5 * MINUTE)).toEqual([true]);
+  expectClean(sim, record);
+});
+
+it('steps that all run twice at once launch, move and shed one fleet', async () => {
+  const { sim, stack, aws } = account();
+  sim.machines.onTask = (step) => (/^(create-cluster|start-|release-nodes)/.test(step) ? 'twice' : undefined);
+  aws.setCapacity('g6.12xlarge', 'us-east-1a', 1);
+  const sweep = experiment('g6.12xlarge', { replicas: '${{ matrix.n }}', matrix: { n: [1, 2, 4] } });
+  const { cost } = await succeed({ sim, stack }, config(sweep));
+  expect(gpus(sim)).toHaveLength(1 + 4);
+  expect(Math.abs(cost.usd / aws.bill().usd - 1)).toBeLessThan(0.1);
+});

@@ -5,6 +5,7 @@ import { startNodes } from '../../lib/targets/eks/start-nodes.ts';
 import { taggedRunIds } from '../../lib/targets/eks/tagged-run-ids.ts';
 import { resourceName } from '../../lib/targets/eks/tags.ts';
 import { addInterface } from '../sim/aws/ec2/interfaces.ts';
+import { addSecurityGroup } from '../sim/aws/ec2/security-groups.ts';
 import { account, awsError, callsOf, config, expectClean, experiment, gpus, MINUTE } from './eks-runs.ts';
 import { handDriven } from './eks-target.ts';
 
@@ -128,6 +129,22 @@ describe('teardown removes', () => {
     const { leftovers } = await run.tearDown({ minutes: 14 });
     expect(leftovers).toEqual([{ type: 'placement group', id: expect.stringContaining('run-1'), detail: 'no' }]);
     expect(types(sim.leftovers())).toEqual(['placement-group']);
+  });
+
+  it('an Auto Scaling group that outlived its node group', async () => {
+    const { sim, aws, run } = await running();
+    for (const { id, name } of aws.state.nodeGroups.all()) if (name !== 'system') aws.state.nodeGroups.delete(id);
+    await expectEmptied({ sim, run });
+    expect(gpus(sim)).toHaveLength(2);
+  });
+
+  it('security groups that name each other', async () => {
+    const { sim, aws, run } = await running();
+    const tags = { 'elbv2.k8s.aws/cluster': run.name };
+    const [a, b] = ['a', 'b'].map((name) => addSecurityGroup(aws.state, { name, vpcId: aws.network.vpcId, tags }));
+    a.rules.push({ egress: false, protocol: '-1', group: b.id, createdAt: 0 });
+    b.rules.push({ egress: false, protocol: '-1', group: a.id, createdAt: 0 });
+    await expectEmptied({ sim, run });
   });
 
   it('everything when two copies run at once', async () => {
