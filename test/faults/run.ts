@@ -18,6 +18,9 @@ const { values } = parseArgs({
   },
 });
 
+// Every read of a missing key makes an error, and stacks are slow to make.
+Error.stackTraceLimit = 0;
+
 const draw = (id) => createHash('sha256').update(`${values.seed} ${id}`).digest().readUInt32BE() / 2 ** 32;
 const points = await faultPoints();
 const cases = casesOf(points, Number(values.schedules)).filter(
@@ -44,8 +47,9 @@ async function lead() {
     }
     if (++played % 1000 === 0) console.error(`${played} of ${cases.length}`);
   };
+  const execArgv = [...process.execArgv, '--max-semi-space-size=64'];
   const start = (shard) =>
-    fork(import.meta.filename, [...process.argv.slice(2), `--shard=${shard}`]).on('message', note);
+    fork(import.meta.filename, [...process.argv.slice(2), `--shard=${shard}`], { execArgv }).on('message', note);
   await Promise.all(Array.from({ length: Number(values.jobs) }, (_, shard) => once(start(shard), 'close')));
 
   const sizes = Object.entries(points).map(([subject, { length }]) => `${subject} ${length}`);

@@ -5,8 +5,8 @@ import { writeLog } from '../sim/aws/logs.ts';
 import { simulate } from '../sim/harness.ts';
 import { linesOf, NEIGHBOUR, QUICK_MODEL, SUBJECTS, TRIAL_SECONDS } from './subjects.ts';
 
-const SWEEP_MS = 5 * 60_000;
-const MOST_SWEEPS = 36;
+const SWEEP_MS = 17 * 60_000;
+const MOST_SWEEPS = 8;
 
 /** An account in which a victim runs beside a bystander's cluster, a second deployment and a concurrent run. */
 export class Scene {
@@ -77,9 +77,12 @@ export class Scene {
       stack.drop('victim.yaml', config);
       await sim.settle();
     }
+    // Sweeps have come on schedule so far. From here each waits until no Lambda of the run can be alive.
+    stack.sweeps = false;
     const isOpen = () => sim.s3.keys(stack.deployment.bucket, ACTIVE).length > 0 || sim.leftovers().length > 0;
-    for (let sweeps = 0; sweeps < MOST_SWEEPS && (sweeps === 0 || isOpen()); sweeps++) {
+    for (let sweeps = 0; sweeps < MOST_SWEEPS && isOpen(); sweeps++) {
       await sim.clock.sleep(SWEEP_MS);
+      stack.sweep();
       await sim.settle();
     }
     return this;

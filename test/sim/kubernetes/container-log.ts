@@ -10,7 +10,8 @@ function indexed(lines = [], seconds) {
   const count = lines.count ?? lines.length;
   const spread = (index) => (Number.isFinite(seconds) ? ((index + 1) / count) * seconds : 0);
   if (!Array.isArray(lines)) return { count, at: spread, ...lines };
-  return { count, at: (index) => lines[index].at ?? spread(index), text: (index) => lines[index].text ?? lines[index] };
+  if (typeof lines[0] === 'string') return { count, at: spread, text: (index) => lines[index] };
+  return { count, at: (index) => lines[index].at, text: (index) => lines[index].text };
 }
 
 /** What a container prints, made only when it is read. */
