@@ -1,4 +1,5 @@
 import type { PolicyStatement } from 'aws-cdk-lib/aws-iam';
+import { DEPLOYMENT_TAG } from '../../runtime/deployment.ts';
 import { EKS_CLUSTER_TAG } from '../../targets/eks/tags.ts';
 import { GUARDDUTY_TAG } from '../../triggers/rules.ts';
 import {
@@ -6,6 +7,7 @@ import {
   anyCluster,
   arns,
   type Conditions,
+  deny,
   inClusters,
   namingOurCluster,
   oursOrGone,
@@ -79,6 +81,26 @@ function deleteRemains(resources: Resources): PolicyStatement[] {
   ];
 }
 
+/** Narrows the grants above that reach across the VPC: whatever names another owner is out of bounds. */
+function spareOthers(resources: Resources): PolicyStatement[] {
+  const cluster = anyCluster(resources);
+  const owners = {
+    [DEPLOYMENT_TAG]: resources.id,
+    'aws:eks:cluster-name': cluster,
+    'elbv2.k8s.aws/cluster': cluster,
+    'cluster.k8s.amazonaws.com/name': cluster,
+  };
+  return [
+    ...Object.entries(owners).map(([tag, ours]) =>
+      deny('ec2', ['DeleteSecurityGroup', 'DeleteNetworkInterface'], '*', {
+        ...having(tag),
+        StringNotLike: { [`aws:ResourceTag/${tag}`]: ours },
+      }),
+    ),
+    deny('ec2', ['DeleteSecurityGroup'], '*', having('aws:cloudformation:stack-name')),
+  ];
+}
+
 function deleteStorage(resources: Resources): PolicyStatement[] {
   const efs = 'elasticfilesystem';
   return [
@@ -93,7 +115,9 @@ function deleteStorage(resources: Resources): PolicyStatement[] {
 }
 
 export function tearDown(resources: Resources): PolicyStatement[] {
-  return [releaseNodes, deleteCluster, deleteRemains, deleteStorage].flatMap((statements) => statements(resources));
+  return [releaseNodes, deleteCluster, deleteRemains, spareOthers, deleteStorage].flatMap((statements) =>
+    statements(resources),
+  );
 }
 
 /** For the stack's own VPC only. */

@@ -1,4 +1,4 @@
-import { Effect, type PolicyStatement } from 'aws-cdk-lib/aws-iam';
+import type { PolicyStatement } from 'aws-cdk-lib/aws-iam';
 import type { RoleKind } from '../function-specs.ts';
 import { createAddons, createCluster, createNodes, createStorage, preflight } from './create.ts';
 import {
@@ -13,7 +13,7 @@ import {
   stopRuns,
 } from './data.ts';
 import { releaseNodes, tearDown } from './delete.ts';
-import { allow, type Resources } from './statements.ts';
+import { allow, deny, type Resources } from './statements.ts';
 
 /** Lambda needs these on every interface to join the VPC. The denial keeps them from the function's own code. */
 function joinVpc(): PolicyStatement[] {
@@ -23,8 +23,7 @@ function joinVpc(): PolicyStatement[] {
     'AssignPrivateIpAddresses',
     'UnassignPrivateIpAddresses',
   ];
-  const denial = allow('ec2', changes, '*', { Null: { 'lambda:SourceFunctionArn': 'false' } });
-  denial.effect = Effect.DENY;
+  const denial = deny('ec2', changes, '*', { Null: { 'lambda:SourceFunctionArn': 'false' } });
   return [allow('ec2', [...changes, 'DescribeNetworkInterfaces', 'DescribeSubnets'], '*'), denial];
 }
 

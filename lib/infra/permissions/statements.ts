@@ -1,5 +1,5 @@
 import { Aws } from 'aws-cdk-lib';
-import { PolicyStatement, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
+import { Effect, PolicyStatement, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
 import { DEPLOYMENT_TAG, type Deployment } from '../../runtime/deployment.ts';
 import { clusterPrefix } from '../../targets/eks/tags.ts';
 
@@ -19,6 +19,10 @@ export function allow(
     resources: [on].flat(),
     conditions,
   });
+}
+
+export function deny(...what: Parameters<typeof allow>): PolicyStatement {
+  return Object.assign(allow(...what), { effect: Effect.DENY });
 }
 
 /** Turns a statement into a resource's grant to a service that acts for this account. */
