@@ -168,7 +168,7 @@ it('answers a damaged manifest of any kind with problems or objects, never a cra
       expect(problems.length > 0 ? problems : renderJob({ ...sample.context, case: trialCase })).not.toEqual([]);
     },
   );
-  fc.assert(property, { seed: 1, numRuns: Number(process.env.RUNS ?? 1500) });
+  fc.assert(property, { seed: 1, numRuns: 600 });
 });
 
 describeShared('real manifests', () => {

@@ -38,11 +38,13 @@ function build(context: JobContext, name: string): JobObjects {
   const { minAvailable, queue, plugins, policies } = volcanoOptions(job);
   const policiesOf = (role?: string): Policy[] =>
     policies.filter((policy) => policy.role === role).map(({ event, action }) => ({ event, action }));
+  // Workers wait for the master's name, which would otherwise go when it ends. MPI needs names to mean a ready sshd.
+  const svc = plugins.mpi ? [] : ['--publish-not-ready-addresses=true'];
   const spec: VolcanoSpec = {
     schedulerName: 'volcano',
     minAvailable: minAvailable ?? job.roles.reduce((sum, { replicas }) => sum + replicas, 0),
     queue: queue ?? 'default',
-    plugins: structuredClone({ env: [], svc: [], ...(plugins.mpi && { ssh: [] }), ...plugins }),
+    plugins: structuredClone({ env: [], svc, ...(plugins.mpi && { ssh: [] }), ...plugins }),
     policies: policiesOf(),
     tasks: job.roles.map((role) => ({
       name: role.name,
@@ -94,7 +96,7 @@ function settle({ main }: JobObjects): void {
   delete spec.ttlSecondsAfterFinished;
 }
 
-/** Names appear only once a pod is ready, so a role may wait only for roles that wait for nobody. */
+/** By default a name appears only once its pod is ready, so a role may wait only for roles that wait for nobody. */
 function awaitedTask({ plugins }: VolcanoOptions, role: string): string | undefined {
   const mpi = mpiRolesOf(plugins);
   if (mpi) return role === mpi.master ? mpi.worker : undefined;

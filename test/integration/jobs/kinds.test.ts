@@ -8,9 +8,16 @@ import { LAYER_PATH, serveChart, withDefinitions } from './tools.ts';
 
 const score = [{ name: 'score', pattern: 'score (\\S+)' }];
 
+/** The two ends of a rendezvous, as a real master never ends before its workers have started. */
+const MASTER = 'nc -l -p 9 -e true';
+const WORKER = 'until nc $MASTER_ADDR 9 </dev/null; do sleep 0.2; done';
+
 /** Runs experiments that must all succeed, and leave nothing. */
 async function succeed(experiments, options = {}) {
-  const run = await startOnCluster({ experiments: experiments.map((each) => ({ timeout: '80s', ...each })) }, options);
+  const run = await startOnCluster(
+    { experiments: experiments.map((each) => ({ timeout: '60s', startTimeout: '50s', ...each })) },
+    options,
+  );
   expect(
     run.record?.trials.map(({ status, reason }) => reason ?? status),
     run.stderr,
@@ -54,8 +61,8 @@ describeShared('every kind, through the CLI and the stand-in operators', () => {
 
   it('keeps what a worker writes after its master has ended (field failure 24)', async () => {
     const roles = {
-      master: { command: 'echo done' },
-      worker: { command: 'sleep 4; echo score 7; echo late >$EKSBENCH_OUTPUT/part' },
+      master: { command: `${MASTER}; echo done` },
+      worker: { command: `${WORKER}; sleep 4; echo score 7; echo late >$EKSBENCH_OUTPUT/part` },
     };
     const run = await succeed([{ name: 'late', kind: 'pytorchjob', cleanPodPolicy: 'Running', roles, metrics: score }]);
     expect(run.trial('late').metrics.score.value).toBe(7);
@@ -63,7 +70,7 @@ describeShared('every kind, through the CLI and the stand-in operators', () => {
   });
 
   it('fails when a worker does after its master succeeded, or when the output is missing (field failure 24)', async () => {
-    const roles = { master: { command: 'echo score 1' }, worker: { command: 'sleep 3; exit 3' } };
+    const roles = { master: { command: `${MASTER}; echo score 1` }, worker: { command: `${WORKER}; sleep 3; exit 3` } };
     const experiments = [
       { name: 'worker', kind: 'pytorchjob', roles, metrics: score },
       { name: 'silent', kind: 'pytorchjob', command: 'true', metrics: score },

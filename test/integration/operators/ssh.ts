@@ -5,8 +5,6 @@ import { join } from 'node:path';
 import { TOOLS } from '../jobs/tools.ts';
 import { addMount } from './parts.ts';
 
-let keys;
-
 function makeKeys() {
   const folder = mkdtempSync(join(tmpdir(), 'eksbench-ssh-'));
   execFileSync(join(TOOLS, 'mpi/bin/ssh-keygen'), ['-q', '-t', 'ecdsa', '-N', '', '-f', join(folder, 'key')]);
@@ -17,9 +15,9 @@ function makeKeys() {
 
 /** One key pair for a job's pods, which the MPI operator and Volcano's ssh plugin both mount at /root/.ssh. */
 export async function sshKeys(job, cluster) {
-  keys ??= makeKeys();
   const secretName = `${job.metadata.name}-ssh`;
-  await cluster.ensure('v1', 'Secret', { name: secretName }, { stringData: keys });
+  const exists = await cluster.get({ apiVersion: 'v1', kind: 'Secret', name: secretName });
+  if (!exists) await cluster.ensure('v1', 'Secret', { name: secretName }, { stringData: makeKeys() });
   return (pod, containers) =>
     addMount(pod, containers, { name: 'ssh-auth', secret: { secretName, defaultMode: 0o600 } }, '/root/.ssh');
 }

@@ -1,4 +1,4 @@
-// After volcano-sh/volcano v1.15.1: pkg/controllers/job, with its states and plugins under their default flags.
+// After volcano-sh/volcano v1.15.1: pkg/controllers/job, with its states and plugins under their default names and ports.
 import { addMount, appendEnv, hasEnded, headless, inPhase, podMetadata, range } from './parts.ts';
 import { sshKeys } from './ssh.ts';
 
@@ -41,7 +41,12 @@ async function createPods(job, cluster) {
     tasks.map((task) => [task.name, range(task.replicas).map((at) => `${name}-${task.name}-${at}.${name}`)]),
   );
   if (plugins.svc) {
-    await headless(cluster, name, { 'volcano.sh/job-name': name });
+    await headless(
+      cluster,
+      name,
+      { 'volcano.sh/job-name': name },
+      { publishNotReadyAddresses: plugins.svc.includes('--publish-not-ready-addresses=true') },
+    );
     const data = Object.fromEntries(Object.entries(hosts).map(([role, own]) => [`${role}.host`, own.join('\n')]));
     await cluster.ensure('v1', 'ConfigMap', { name: `${name}-svc` }, { data });
   }
