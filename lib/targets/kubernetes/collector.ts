@@ -6,7 +6,7 @@ import type { Clock } from '../../runtime/clock.ts';
 import { messageOf } from '../../runtime/errors.ts';
 import type { Capture } from '../target.ts';
 import { COMMANDS } from './commands.ts';
-import { ContainerLog } from './container-log.ts';
+import { ContainerLog, mayHaveRotated } from './container-log.ts';
 import { type Attempt, isService, type Ledger, type SeenPod } from './ledger.ts';
 import { containerIn, listOutput } from './pod-files.ts';
 import { statusOf } from './pods.ts';
@@ -32,8 +32,8 @@ export interface Surroundings {
 const SHORT_CALLS_AT_ONCE = 128;
 const FILES_AT_ONCE = 8;
 const TRIES = 3;
-/** Far below any size at which the kubelet rotates. */
-const SMALL_LOG_BYTES = 2 ** 20;
+/** How much of their logs one replica, and all of a trial's, may hold in memory. */
+const HELD_BYTES = { each: 8 * 2 ** 20, all: 64 * 2 ** 20 };
 /** A followed log ends within a second of its container. */
 const LAST_BYTES_MS = 5000;
 /** How long a failed trial waits for a replica that has not exited, whose node may be what failed. */
@@ -98,16 +98,17 @@ export class Collector {
     const { site, clock, capture, ledger, live, halt, late, done } = this.at;
     const { name, uid, node = '', container, replica } = seen;
     const { restartCount } = attempt;
-    let bytes = attempt.position ? Number.POSITIVE_INFINITY : 0;
     let heardAt = clock.now();
     const sink = {
+      get holdBytes(): number {
+        return Math.min(HELD_BYTES.each, HELD_BYTES.all / ledger.pods.length);
+      },
       gap: (why: string): void => capture.gap(replica, why),
       alive(): void {
         heardAt = clock.now();
         if (!isService(seen)) ledger.activeAt = heardAt;
       },
       async write(text: Buffer): Promise<void> {
-        bytes += text.length;
         heardAt = Number.POSITIVE_INFINITY;
         await capture.log(replica, text).catch(done);
         heardAt = clock.now();
@@ -115,26 +116,24 @@ export class Collector {
     };
     const log = new ContainerLog(
       site.api,
+      clock,
       { ...containerIn(site, name, container), uid, node, restartCount },
       sink,
       attempt,
     );
 
     const overOrHalt = AbortSignal.any([over, halt]);
-    for (let first = true; !overOrHalt.aborted; first = false) {
+    let followed = false;
+    for (; !overOrHalt.aborted; followed = true) {
       const cut = new AbortController();
       const signal = AbortSignal.any([cut.signal, halt]);
-      const follow = log.read({ follow: true, previous: false, late: late && first, signal });
+      const follow = log.read({ follow: true, previous: false, late: late && !followed, signal });
       const following = follow.catch(() => {}).then(() => cut.abort());
       await aborted(AbortSignal.any([over, signal]));
       // The kubelet ends the stream up to a second late, so what is small enough to have stayed put is asked for anew.
-      const mustDrain = seen.gone || (attempt.exit && (bytes > SMALL_LOG_BYTES || seen.restartsInPlace || seen.loss));
-      for (
-        heardAt = Math.max(heardAt, clock.now());
-        mustDrain && !signal.aborted && clock.now() - heardAt < LAST_BYTES_MS;
-      ) {
-        await clock.sleep(1000, signal);
-      }
+      const mustDrain = seen.gone || (attempt.exit && (mayHaveRotated(attempt) || seen.restartsInPlace || seen.loss));
+      heardAt = Math.max(heardAt, clock.now());
+      while (mustDrain && !signal.aborted && clock.now() - heardAt < LAST_BYTES_MS) await clock.sleep(1000, signal);
       cut.abort();
       await following;
       await clock.sleep(1000, overOrHalt);
@@ -144,7 +143,7 @@ export class Collector {
       const pod = live.get(name);
       const restarts = ((pod && statusOf(pod, container)?.restartCount) ?? restartCount) - restartCount;
       if (restarts > 1) throw new Error('its container was restarted twice since');
-      await this.limit(() => log.read({ follow: false, previous: restarts === 1, late: late && bytes === 0, signal }));
+      await this.limit(() => log.read({ follow: false, previous: restarts === 1, late: late && !followed, signal }));
     });
     if (halt.aborted) return;
     if (problem && !(seen.gone && log.reachedEnd)) sink.gap(`the end of the log could not be read: ${problem}`);

@@ -1,4 +1,5 @@
 import type { Readable } from 'node:stream';
+import type { Clock } from '../../runtime/clock.ts';
 import type { KubeApi } from './api.ts';
 import { LogDecoder, type LogPosition, sinceTimeFor } from './log-decoder.ts';
 import { type LogSource, listRotated, readRotated } from './rotated-logs.ts';
@@ -6,8 +7,19 @@ import { type LogSource, listRotated, readRotated } from './rotated-logs.ts';
 export interface LogSink {
   write(text: Buffer): Promise<void>;
   gap(why: string): void;
-  /** Bytes arrived, perhaps not yet a whole line. */
+  /** New bytes arrived, though they may not be written yet. */
   alive(): void;
+  /** How much may wait in memory. */
+  holdBytes: number;
+}
+
+/** What outlasts a hand-over. */
+export interface LogProgress {
+  position?: LogPosition;
+  /** Roughly, with times. */
+  logBytes?: number;
+  /** The newest rotated file that has been accounted for. */
+  lastRotated?: string;
 }
 
 export interface ReadOptions {
@@ -21,24 +33,45 @@ export interface ReadOptions {
 
 /** With the default containerLogMaxFiles, the kubelet starts to delete once it holds this many rotated files. */
 const ROTATED_FILES_KEPT = 4;
+const HOLD_MS = 10_000;
+const REOPEN_MS = 1000;
+
+/** A tenth of the kubelet's default size for rotation. */
+export const mayHaveRotated = ({ logBytes = 0 }: LogProgress): boolean => logBytes > 2 ** 20;
+
+class Rotated extends Error {}
 
 /** Delivers each byte of one container's log once, over any number of reads, or reports a gap. */
 export class ContainerLog {
-  private readonly api: KubeApi;
-  private readonly source: LogSource;
-  private readonly sink: LogSink;
-  private readonly saved: { position?: LogPosition };
   /** The last stream that could be opened followed the log to its end, through any rotation. */
   reachedEnd = false;
+  private readonly api: KubeApi;
+  private readonly clock: Clock;
+  private readonly source: LogSource;
+  private readonly sink: LogSink;
+  private readonly saved: LogProgress;
+  private mayReadNode = true;
 
-  constructor(api: KubeApi, source: LogSource, sink: LogSink, saved: { position?: LogPosition }) {
+  constructor(api: KubeApi, clock: Clock, source: LogSource, sink: LogSink, saved: LogProgress) {
     this.api = api;
+    this.clock = clock;
     this.source = source;
     this.sink = sink;
     this.saved = saved;
   }
 
   async read(options: ReadOptions): Promise<void> {
+    for (;;) {
+      try {
+        return await this.resume(options);
+      } catch (error) {
+        if (!(error instanceof Rotated)) throw error;
+        await this.resume({ ...options, follow: false });
+      }
+    }
+  }
+
+  private async resume(options: ReadOptions): Promise<void> {
     const { position } = this.saved;
     const { reachedEnd } = this;
     if (position) {
@@ -56,15 +89,17 @@ export class ContainerLog {
     for (;;) {
       const newest = await this.open(options);
       try {
-        const rotated = await listRotated(this.api, this.source, options.signal);
-        const last = rotated?.at(-1);
-        if (!rotated || last === read) {
+        const rotated = await this.listRotated(options.signal);
+        if (!rotated || rotated.at(-1) === read) {
           if (decoder.state !== 'found' || (!rotated && options.late && !this.saved.position)) this.lose(decoder);
           return await this.pump(newest, decoder, options);
         }
         newest.destroy();
+        // The runtime writes to a renamed file until the kubelet tells it to open the new one.
+        await this.clock.sleep(REOPEN_MS, options.signal);
         decoder = await this.recover(rotated, options.signal);
-        read = last;
+        read = rotated.at(-1);
+        this.saved.lastRotated = read;
       } finally {
         newest.destroy();
       }
@@ -72,11 +107,15 @@ export class ContainerLog {
   }
 
   private async recover(rotated: string[], signal: AbortSignal): Promise<LogDecoder> {
+    const { position } = this.saved;
     const feed = async (names: string[], decoder: LogDecoder): Promise<LogDecoder> => {
-      await this.pump(readRotated(this.api, this.source, names, signal), decoder, { follow: false, signal });
+      const files = readRotated(this.api, this.source, names, {
+        signal,
+        sinceTime: position && sinceTimeFor(position),
+      });
+      await this.pump(files, decoder, { follow: false, signal });
       return decoder;
     };
-    const { position } = this.saved;
     // Files are large, and the position is nearly always in the last one.
     for (let first = rotated.length - 1; position && first >= 0; first--) {
       const decoder = await feed(rotated.slice(first), new LogDecoder(position));
@@ -92,6 +131,12 @@ export class ContainerLog {
     decoder.skipAhead();
   }
 
+  private async listRotated(signal: AbortSignal): Promise<string[] | undefined> {
+    const rotated = this.mayReadNode ? await listRotated(this.api, this.source, signal) : undefined;
+    this.mayReadNode = rotated !== undefined;
+    return rotated;
+  }
+
   private async open({ follow, previous, signal }: ReadOptions, sinceTime?: string): Promise<Readable> {
     const stream = await this.api.logs(this.source, { follow, previous, signal, sinceTime, timestamps: true });
     this.reachedEnd = false;
@@ -99,30 +144,52 @@ export class ContainerLog {
     return stream.on('error', () => {});
   }
 
+  /**
+   * When it follows a log through a rotation, the kubelet moves to the new file without a last look at the old one.
+   * So a large log is held back until the node shows that there has been no rotation; after one, it is read again.
+   */
   private async pump(
     chunks: AsyncIterable<Buffer>,
     decoder: LogDecoder,
     { follow, signal }: Pick<ReadOptions, 'follow' | 'signal'>,
   ): Promise<void> {
+    const { saved, sink, clock } = this;
+    const mustCheck = (): boolean => follow && this.mayReadNode && mayHaveRotated(saved);
+    let held: Buffer[] = [];
+    let heldBytes = 0;
+    let deliveredAt = clock.now();
+    const deliver = async (): Promise<void> => {
+      const last = mustCheck() ? (await this.listRotated(signal))?.at(-1) : undefined;
+      if (last !== undefined && last !== saved.lastRotated) {
+        saved.lastRotated = last;
+        throw new Rotated();
+      }
+      if (decoder.disordered) sink.gap('the log was rotated faster than it could be read');
+      const text = Buffer.concat(held);
+      [held, heldBytes, deliveredAt] = [[], 0, clock.now()];
+      if (text.length > 0) {
+        saved.position = decoder.position && { ...decoder.position };
+        await sink.write(text);
+      }
+      if (decoder.failure !== undefined) throw new Error(decoder.failure);
+    };
+
     for await (const chunk of chunks) {
       const text = decoder.push(chunk);
-      if (text.length > 0 || (decoder.state === 'found' && !chunk.includes('\n'))) this.sink.alive();
-      await this.deliver(text, decoder);
       if (decoder.state === 'missed') return;
+      if (text.length > 0 || (decoder.state === 'found' && !chunk.includes('\n'))) {
+        sink.alive();
+        saved.logBytes = (saved.logBytes ?? 0) + chunk.length;
+      }
+      held.push(text);
+      heldBytes += text.length;
+      const due = heldBytes >= sink.holdBytes || clock.now() - deliveredAt >= HOLD_MS;
+      if (due || !mustCheck() || decoder.failure !== undefined) await deliver();
       signal.throwIfAborted();
     }
     signal.throwIfAborted();
-    await this.deliver(decoder.flush(), decoder);
+    held.push(decoder.flush());
+    await deliver();
     this.reachedEnd = follow && decoder.state === 'found';
-  }
-
-  private async deliver(text: Buffer, decoder: LogDecoder): Promise<void> {
-    if (decoder.disordered) this.sink.gap('the log was rotated faster than it could be read');
-    decoder.disordered = false;
-    if (text.length > 0) {
-      this.saved.position = decoder.position && { ...decoder.position };
-      await this.sink.write(text);
-    }
-    if (decoder.failure !== undefined) throw new Error(decoder.failure);
   }
 }

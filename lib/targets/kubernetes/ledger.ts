@@ -5,8 +5,8 @@ import type { Replica } from '../../metrics/spec.ts';
 import type { Case } from '../../plan/plan.ts';
 import type { Environment } from '../../results/record.ts';
 import type { JobEnd } from '../target.ts';
+import type { LogProgress } from './container-log.ts';
 import type { KeptEvent } from './events.ts';
-import type { LogPosition } from './log-decoder.ts';
 
 export type Verdict = Pick<JobEnd, 'status' | 'reason' | 'replica'>;
 
@@ -20,13 +20,12 @@ export interface Exit {
 }
 
 /** One start of a pod's workload. */
-export interface Attempt {
+export interface Attempt extends LogProgress {
   restartCount: number;
   startedAt: number;
   exit?: Exit;
   /** The capture has been told, if this is a restart. */
   announced?: boolean;
-  position?: LogPosition;
   logKept?: boolean;
   /** While the output is being collected. */
   filesKept?: string[];

@@ -26,14 +26,15 @@ export async function listRotated(api: KubeApi, source: LogSource, signal: Abort
   return names.filter((name) => !names.includes(`${name}.gz`)).sort();
 }
 
-/** The files' text, in the form that the log API gives with timestamps. */
+/** The files' text, in the form that the log API gives with timestamps. Most of what precedes `sinceTime` is left out. */
 export async function* readRotated(
   api: KubeApi,
   source: LogSource,
   names: string[],
-  signal: AbortSignal,
+  { sinceTime, signal }: { sinceTime?: string; signal: AbortSignal },
 ): AsyncIterable<Buffer> {
   let midLine = false;
+  let skipBefore = sinceTime ? Date.parse(sinceTime) : 0;
   for (const name of names) {
     const file = await api.nodeLog(source.node, folderOf(source) + name, signal);
     const records: Readable = name.endsWith('.gz') ? pipeline(file, createGunzip(), () => {}) : file;
@@ -41,6 +42,8 @@ export async function* readRotated(
     for await (const chunk of records.setEncoding('latin1')) {
       const lines = (rest + chunk).split('\n');
       rest = lines.pop() ?? '';
+      if (skipBefore > 0 && !(Date.parse(lines.at(-1)?.split(' ', 1)[0] ?? '') >= skipBefore)) continue;
+      skipBefore = 0;
       const converted = lines.map((line) => {
         // `<time> <stream> <F or P> <text>`, where P is part of a longer line.
         const [header = '', time, tag] = /^(\S+) std(?:out|err) ([FP])\S* /.exec(line) ?? [];

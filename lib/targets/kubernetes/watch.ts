@@ -1,4 +1,5 @@
 import { setMaxListeners } from 'node:events';
+import type { V1Pod } from '@kubernetes/client-node';
 import { mayRestart, replicasOf } from '../../jobs/replicas.ts';
 import type { Clock } from '../../runtime/clock.ts';
 import type { Run, TrialPlan, Watch, Watched } from '../target.ts';
@@ -16,6 +17,9 @@ import { isStarting, isUnderWay } from './start-failure.ts';
 const STARTING_MS = 3000;
 /** How long a run that is stopping may spend on saving logs and outputs. */
 const STOPPING_MS = 5000;
+/** How long a failure waits for a look into the other replicas, whose node may be what failed. */
+const OOM_CHECK_MS = 8000;
+const CATCH_UP_MS = 10_000;
 /** The kubelet looks at the size of logs every 10 s. */
 const UNWATCHED_MS = 15_000;
 
@@ -36,8 +40,8 @@ class TrialWatch {
   private alarm = new AbortController();
   private failure: { error: unknown } | undefined;
   private eventsDueAt: number;
-  /** When a failure was first seen, and the replica in which the kernel has since been found to have killed. */
-  private failedAt: number | undefined;
+  /** Set while a failure that has been seen waits for its cause to show. */
+  private failureSettlesAt: number | undefined;
   private oomKilled: string | undefined;
   private stoppedAt: number | undefined;
 
@@ -48,7 +52,10 @@ class TrialWatch {
     const ledger = structuredClone(watch.cursor as Ledger | undefined) ?? newLedger();
     if (trial.case.services.length === 0) ledger.submittedAt = launchedAt;
     if (ledger.phases.length === 0) ledger.phases.push({ name: 'Pending', at: new Date(launchedAt).toISOString() });
-    const live = new Map();
+    // What was written since the last call has yet to be read.
+    const unstalledUntil = now + CATCH_UP_MS - trial.case.timeouts.stallSeconds * 1000;
+    if (watch.cursor) ledger.activeAt = Math.max(ledger.activeAt ?? 0, unstalledUntil);
+    const live = new Map<string, V1Pod>();
     const ownsNodes = run.plan.target === 'eks' && run.plan.parallel === 1;
     const replicas = replicasOf(trial.case.job);
     const halt = this.halt.signal;
@@ -114,7 +121,8 @@ class TrialWatch {
         return ledger.verdict && ledger.verdict.status !== 'succeeded' ? ledger.verdict : { status: 'cancelled' };
       }
       // A call that has seen nothing would hand over for ever.
-      if (watch.handOver.aborted && known && !watch.stop.aborted && this.failedAt === undefined) return undefined;
+      if (watch.handOver.aborted && known && !watch.stop.aborted && this.failureSettlesAt === undefined)
+        return undefined;
       await clock.sleep(Math.max(this.nextLook(known) - scene.now, 1), this.alarm.signal);
     }
   }
@@ -133,18 +141,20 @@ class TrialWatch {
     const culprit = ledger.pods.findLast(({ replica }) => replica.name === verdict?.replica);
     const alone = ledger.pods.length === 1 && culprit?.loss?.cause !== 'deletion';
     if (verdict?.status !== 'failed' || alone) {
-      this.failedAt = undefined;
+      this.failureSettlesAt = undefined;
       return verdict;
     }
-    this.failedAt ??= now;
+    this.failureSettlesAt ??= now + REPORTING_LAG_MS;
     const unexplained = exitOf(culprit) && !culprit?.loss && exitOf(culprit)?.reason !== 'OOMKilled';
     if (unexplained) {
       errands.once('oom', async () => {
+        this.failureSettlesAt = now + OOM_CHECK_MS;
         this.oomKilled = await findOomKill(this.site, scene, this.halt.signal);
+        if (this.failureSettlesAt !== undefined) this.failureSettlesAt = now + REPORTING_LAG_MS;
       });
     }
-    if (now < this.failedAt + REPORTING_LAG_MS) return undefined;
-    this.failedAt = undefined;
+    if (now < this.failureSettlesAt) return undefined;
+    this.failureSettlesAt = undefined;
     if (!unexplained || !this.oomKilled) return verdict;
     const reason = `a process of ${this.oomKilled} ran out of memory (OOMKilled), and ${verdict.reason}`;
     return { status: 'failed', reason, replica: this.oomKilled };
@@ -168,7 +178,7 @@ class TrialWatch {
     const { ledger, now } = this.scene;
     if (this.stoppedAt !== undefined) return this.stoppedAt + STOPPING_MS;
     if (!known || ledger.verdict) return now + 60_000;
-    if (this.failedAt !== undefined) return this.failedAt + REPORTING_LAG_MS;
+    if (this.failureSettlesAt !== undefined) return this.failureSettlesAt;
     const { run, stall } = deadlinesOf(this.scene);
     return Math.min(run, stall, isStarting(ledger) ? now + STARTING_MS : Number.POSITIVE_INFINITY);
   }

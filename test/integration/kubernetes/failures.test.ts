@@ -34,7 +34,8 @@ describe('a failure is named, and the other experiments go on', () => {
           name: 'hidden-oom',
           replicas: 2,
           resources: small,
-          command: `[ $RANK = 0 ] && { sleep 5; exit 1; }; ${EAT_MEMORY}; sleep 600`,
+          command: `[ $RANK = 0 ] && { nc -l -p 7 -e /bin/true; exit 1; }
+            ${EAT_MEMORY}; until nc $MASTER_ADDR 7; do sleep 1; done; sleep 600`,
         },
         { name: 'no-program', command: ['no-such-program'] },
         { name: 'fine', command: 'true' },
@@ -105,8 +106,8 @@ describe('a failure is named, and the other experiments go on', () => {
       {
         parallel: 3,
         experiments: [
-          { name: 'slow', timeout: '3s', stallTimeout: '2s', command: 'while :; do echo step; sleep 0.2; done' },
-          { name: 'silent', stallTimeout: '3s', command: 'printf begun; sleep 600' },
+          { name: 'slow', timeout: '3s', command: 'while :; do echo step; sleep 0.2; done' },
+          { name: 'silent', stallTimeout: '3s', command: 'echo begun; sleep 600' },
           { name: 'deadline', manifest: 'deadline.yaml' },
         ],
       },

@@ -77,6 +77,14 @@ describe('a log that the kubelet rotates (field failure 21)', () => {
     expect(handOvers).toBeGreaterThan(5);
   });
 
+  it('arrives whole when it is being written at the very moment of a rotation', async () => {
+    const steady = `awk 'BEGIN { for (n = 0; n < 8000; n++) { printf "%03999d\\n", n; fflush(); if (n % 8 == 0) system("usleep 20000") } }'`;
+    const text = Array.from({ length: 8000 }, (_, n) => `${String(n).padStart(3999, '0')}\n`).join('');
+    const { log, gaps, rotatedFiles } = await watchInTurns(steady, { holdMs: 600_000 });
+    expect([gaps, log.length, sha(log)]).toEqual([[], text.length, sha(text)]);
+    expect(rotatedFiles).toBeGreaterThan(0);
+  });
+
   it('is recovered from the node when it was rotated, and compressed, while nobody watched', async () => {
     const { command, text } = writer(45, 0.4);
     const { log, gaps, rotatedFiles } = await watchInTurns(`${command}; sleep 12`, { holdMs: 5000, outageMs: 40_000 });
