@@ -10,7 +10,7 @@ export async function main([first = '', second = '']: string[], options: StoreOp
   // Up to the later of the two, so that the answer is the same in either order, and on any later day.
   const history = await loadHistory(results.index, {
     ...b,
-    startedAt: a.startedAt > b.startedAt ? a.startedAt : b.startedAt,
+    startedAt: [a.startedAt, b.startedAt].sort()[1] as string,
   });
   const comparison = compareRuns(a, b, history);
   if (options.json) printJson(comparison);

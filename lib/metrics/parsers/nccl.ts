@@ -3,7 +3,6 @@ import { type Outcome, type Parser, SEVERAL_RUNS, unfinished } from './parser.ts
 
 /** Where the header puts things. The columns have changed several times, and some depend on options. */
 interface Layout {
-  hasRoot: boolean;
   /** Among the cells that follow the labels. The first `busbw` is the out-of-place one, and `time` is two before it. */
   busbw: number;
   wrong: number[];
@@ -74,7 +73,6 @@ function toLayout(header: string): Layout {
   const names = header.trim().split(/\s+/);
   const cells = names.filter((name) => name !== 'redop' && name !== 'timestamp');
   return {
-    hasRoot: cells[0] === 'root',
     busbw: cells.indexOf('busbw'),
     // The older `error` column is a rounding distance, and is no fault when above zero.
     wrong: cells.flatMap((name, index) => (name === '#wrong' ? [index] : [])),
@@ -89,11 +87,11 @@ function readRow(state: State, layout: Layout, line: string): void {
   const text = start ? start[2] : row && REST_OF_ROW.exec(line)?.[1];
   if (!row || text === undefined) return;
   for (const cell of text.trim().split(/\s+/)) {
-    if (!CELL.test(cell)) break;
-    row.cells.push(Number.isFinite(Number(cell)) ? Number(cell) : null);
+    const whole = CELL.test(cell);
+    // A host's name that is printed straight after a cell hides its value.
+    if (whole || /^(?:-?\d|N\/A)/.test(cell)) row.cells.push(Number.isFinite(Number(cell)) ? Number(cell) : null);
+    if (!whole) break;
   }
-  // A host name that is printed straight after the root hides that cell.
-  if (layout.hasRoot && row.cells.length === 0) row.cells.push(null);
   if (layout.wrong.some((index) => row.cells[index])) state.wrong = true;
   if (row.cells.length >= layout.cells) state.row = undefined;
 
