@@ -1,4 +1,6 @@
+import { CATALOGUE } from '../../lib/plan/catalogue.ts';
 import { EFA_LINE } from '../scenarios/configs.ts';
+import { typeOf } from '../sim/aws/ec2/instance-types.ts';
 import { simulate } from '../sim/harness.ts';
 
 const IMAGE = 'public.ecr.aws/example/workload:1';
@@ -27,8 +29,28 @@ function configOf({ name, instanceType, nodeCounts, repeat, trialSeconds, storag
   };
 }
 
-function account(model, { imageGB, datasetSeconds = 0 }) {
+/** The simulated AWS knows fewer types than the catalogue, and a model may name any. */
+function offer({ compute }, name) {
+  const type = CATALOGUE.get(name);
+  if (!type || typeOf(compute.state, name)) return;
+  const { model = '', count = 0 } = type.accelerator ?? {};
+  const network = [type.networkCards, type.efaInterfaces];
+  const price = type.price?.usdPerHour ?? 1;
+  compute.addInstanceType([
+    name,
+    type.vcpus,
+    type.memoryMiB / 1024,
+    model,
+    count,
+    ...network,
+    type.instanceStorageGB,
+    price,
+  ]);
+}
+
+function account(model, { instanceType, imageGB, datasetSeconds = 0 }) {
   const sim = simulate({ model });
+  offer(sim, instanceType);
   sim.workloads.imageGB = (image) => (image === IMAGE ? imageGB : 0);
   sim.workloads.datasetSeconds = datasetSeconds;
   sim.s3.put('datasets', 'data/shard', { size: 2 ** 30 });

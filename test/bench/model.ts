@@ -1,10 +1,15 @@
 import { readFileSync } from 'node:fs';
+import { resolve } from 'node:path';
 import { parseArgs } from 'node:util';
 import { reference } from './model-baseline.ts';
 import { measure } from './model-run.ts';
 
 const { values } = parseArgs({ options: { json: { type: 'boolean' }, model: { type: 'string' } } });
-const model = JSON.parse(readFileSync(values.model ?? new URL('timing-model.json', import.meta.url), 'utf8'));
+// npm runs a script in the package's folder, wherever it was called from.
+const file = values.model
+  ? resolve(process.env.INIT_CWD ?? '', values.model)
+  : new URL('timing-model.json', import.meta.url);
+const model = JSON.parse(readFileSync(file, 'utf8'));
 const round = (value, digits = 1) => Number(value.toFixed(digits));
 
 const results = [];

@@ -1,13 +1,14 @@
 import { problemsOf } from './check.ts';
 import { FAULTS, faultSchedule, singleFault } from './inject.ts';
 import { SUBJECTS } from './subjects.ts';
+import { deletionsOf, isMissed } from './without-deletion.ts';
 
 /** Each subject's calls in a run without faults, which must itself be flawless. */
 export async function faultPoints() {
   const points = {};
   for (const subject of Object.keys(SUBJECTS)) {
     const scene = await singleFault(subject).play();
-    const problems = problemsOf(scene, { mustSucceed: true });
+    const problems = problemsOf(scene, 'none');
     if (problems.length > 0) throw new Error(`${subject} goes wrong without any fault: ${problems.join('; ')}`);
     points[subject] = scene.points;
   }
@@ -17,10 +18,10 @@ export async function faultPoints() {
 /** Every case, as `{id, group, where, play()}`. `play` gives the scene and its problems. */
 export function casesOf(points, schedules) {
   const counts = Object.fromEntries(Object.entries(points).map(([subject, { length }]) => [subject, length]));
-  const playing = (make, mustSucceed) => async () => {
+  const playing = (make, faults) => async () => {
     const scene = make();
     const problems = await scene.play().then(
-      () => problemsOf(scene, { mustSucceed }),
+      () => problemsOf(scene, faults),
       (error) => [`the simulation failed: ${error.message}`],
     );
     return { scene, problems };
@@ -29,13 +30,17 @@ export function casesOf(points, schedules) {
     calls.flatMap((where, point) =>
       Object.keys(FAULTS).map((group, number) => ({
         ...{ id: `${subject}/${point}/${number}`, group, where },
-        play: playing(() => singleFault(subject, point, group), true),
+        play: playing(() => singleFault(subject, point, group), 'one'),
       })),
     ),
   );
   const several = Array.from({ length: schedules }, (_, seed) => ({
     ...{ id: `schedule/${seed}`, group: 'several at once', where: 'seeded' },
-    play: playing(() => faultSchedule(seed, counts), false),
+    play: playing(() => faultSchedule(seed, counts), 'several'),
   }));
-  return [...singles, ...several];
+  const omissions = [...deletionsOf(points)].map(([where, subjects], number) => ({
+    ...{ id: `without/${number}`, group: 'a deletion taken out is noticed', where },
+    play: async () => ({ problems: (await isMissed(where, subjects)) ? [] : ['the check stays green without it'] }),
+  }));
+  return [...omissions, ...singles, ...several];
 }

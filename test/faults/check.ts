@@ -1,8 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
 import { jobName, TRIAL_LABEL } from '../../lib/jobs/names.ts';
 import { ACTIVE, runKey } from '../../lib/results/layout.ts';
-import { linesOf, SUBJECTS, scoreOf } from './subjects.ts';
+import { linesOf, SUBJECTS, scoreOf, TRIAL_SECONDS } from './subjects.ts';
 
+/** From a node's last trial to the end of its billing, by the number of faults. */
+const RELEASE_MS = { none: 12_000, one: 60_000 };
 const hasSucceeded = ({ status }) => status === 'succeeded';
 
 function* accountProblems({ sim, stack, neighbours }) {
@@ -50,6 +52,14 @@ function* indexProblems({ sim, stack }, record) {
     yield `the index lacks or doubles a trial: ${indexed} for ${finished}`;
 }
 
+function* gpuProblems({ sim }, releaseMs) {
+  const billedUntil = new Map(sim.compute.bill().items.map(({ id, end }) => [id, end]));
+  for (const { id, node } of sim.compute.instances().filter(({ gpu }) => gpu)) {
+    const last = sim.workloads.started.findLast(({ pod }) => pod.spec.nodeName === node?.name);
+    if (!last || billedUntil.get(id) > last.at + TRIAL_SECONDS * 1000 + releaseMs) yield `a GPU was left idle: ${id}`;
+  }
+}
+
 function* runProblems(scene, id, mustSucceed) {
   const record = scene.stack.record(id);
   if (!record) return yield `a run has no record: ${id}`;
@@ -67,13 +77,16 @@ function* runProblems(scene, id, mustSucceed) {
   yield* indexProblems(scene, record);
 }
 
-/** What is wrong once a scene has been played. `mustSucceed`: only an abort may keep a run from succeeding. */
-export function problemsOf(scene, { mustSucceed }) {
+/** What is wrong once a scene has been played. Unless `faults` is 'several', only an abort may cost a trial. */
+export function problemsOf(scene, faults) {
+  const mustSucceed = faults !== 'several';
   const undelivered = scene.sim.lambda.dropped.filter(({ event }) => event.source === 'aws.s3').length;
   const unstarted = SUBJECTS[scene.subject].length - scene.victims.length;
   return [
     ...(unstarted < 0 || unstarted > (mustSucceed ? 0 : undelivered) ? [`${scene.victims.length} runs started`] : []),
     ...accountProblems(scene),
+    ...scene.keptOnWarmCluster.map((what) => `a warm cluster kept ${what}`),
+    ...(mustSucceed && scene.aborted.size === 0 ? gpuProblems(scene, RELEASE_MS[faults]) : []),
     ...scene.victims.flatMap((id) => [...runProblems(scene, id, mustSucceed)]),
   ];
 }

@@ -1,4 +1,4 @@
-import { TRIAL_LABEL } from '../../lib/jobs/names.ts';
+import { POOL_LABEL, TRIAL_LABEL } from '../../lib/jobs/names.ts';
 import { ACTIVE } from '../../lib/results/layout.ts';
 import { DEPLOYMENT_TAG, RUN_TAG } from '../../lib/runtime/deployment.ts';
 import { writeLog } from '../sim/aws/logs.ts';
@@ -14,6 +14,8 @@ export class Scene {
   victims = [];
   /** Those of them that were aborted while running. */
   aborted = new Set();
+  /** What a run left on the cluster that it kept warm. */
+  keptOnWarmCluster = [];
   #execution = new Map();
 
   /** With `secondRun`, the second deployment runs a config too. Other options are the simulation's. */
@@ -69,18 +71,34 @@ export class Scene {
     this.execution(runId).end('ABORTED');
   }
 
+  #inspectWarmCluster(runId) {
+    if (this.stack.record(runId)?.teardown.status !== 'kept-warm') return;
+    const held = this.sim.leftovers();
+    const clusters = held.filter(({ type, tags }) => type === 'cluster' && tags[RUN_TAG] === runId);
+    const objects = clusters.flatMap(({ id }) => this.sim.kubernetes(id)?.store.all() ?? []);
+    const isRuns = ({ type, tags }) =>
+      tags[RUN_TAG] === runId && (type === 'pod-identity-association' || tags[POOL_LABEL]);
+    this.keptOnWarmCluster.push(
+      ...held.filter(isRuns).map(({ type, id }) => `${type} ${id}`),
+      ...objects
+        .filter(({ metadata }) => metadata.labels?.[RUN_TAG])
+        .map(({ kind, metadata }) => `${kind} ${metadata.name}`),
+    );
+  }
+
   /** Runs everything, and then lets sweeps come until they have closed every run. */
-  async play() {
+  async play(mostSweeps = MOST_SWEEPS) {
     const { sim, stack } = this;
     for (const neighbour of this.neighbours) neighbour.drop('neighbour.yaml', NEIGHBOUR);
     for (const config of SUBJECTS[this.subject]) {
       stack.drop('victim.yaml', config);
       await sim.settle();
+      this.#inspectWarmCluster(this.victims.at(-1));
     }
     // Sweeps have come on schedule so far. From here each waits until no Lambda of the run can be alive.
     stack.sweeps = false;
     const isOpen = () => sim.s3.keys(stack.deployment.bucket, ACTIVE).length > 0 || sim.leftovers().length > 0;
-    for (let sweeps = 0; sweeps < MOST_SWEEPS && isOpen(); sweeps++) {
+    for (let sweeps = 0; sweeps < mostSweeps && isOpen(); sweeps++) {
       await sim.clock.sleep(SWEEP_MS);
       stack.sweep();
       await sim.settle();

@@ -9,7 +9,8 @@ const statusesOf = (items) => [...new Set(items.map(({ status }) => status))];
 
 test('1,000 trials over 10 pools', { timeout: TIMEOUT }, async () => {
   const { sim, stack } = account({ lean: true });
-  const type = ['g5', 'g6'].flatMap((family) => [2, 4, 8, 12, 48].map((size) => `${family}.${size}xlarge`));
+  const type = ['g5', 'g6'].flatMap((family) => ['', 2, 12, 48].map((size) => `${family}.${size}xlarge`));
+  type.push('p4d.24xlarge', 'p5.48xlarge');
   const each = experiment({
     matrix: { type },
     nodes: { instanceType: '${{ matrix.type }}' },

@@ -17,7 +17,7 @@ export class Cloud {
   calls = [];
   /**
    * Asked at each attempt of each call. It gives nothing, an Error, 'error', 'throttle', 'lose-reply', 'die',
-   * 'die-after', or the milliseconds by which the call is held up on its way. Attempts share their `request`.
+   * 'die-after', 'no-effect', or the milliseconds by which the call is held up on its way. Attempts share their `request`.
    */
   fault;
   /** Faults of the simulation itself, which the product's retries would otherwise hide. */
@@ -81,6 +81,7 @@ export class Cloud {
     try {
       if (fault === undefined) return await effect();
       call.fault = fault;
+      if (fault === 'no-effect') return {};
       if (typeof fault === 'number') return await (caller.clock ?? this.clock).sleep(fault).then(effect);
       if (fault === 'lose-reply' || fault === 'die-after') await (async () => effect())().catch(() => {});
       if (caller.die && (fault === 'die' || fault === 'die-after')) {

@@ -1,0 +1,11 @@
+import { expect, test } from 'vitest';
+import { casesOf, faultPoints } from '../faults/cases.ts';
+
+const cases = casesOf(await faultPoints(), 2000);
+/** A prime, so that the share meets every kind of fault. `npm run faults` runs them all. */
+const STRIDE = 101;
+
+test.each(cases.filter(({ id }, index) => id.startsWith('without') || index % STRIDE === 0))(
+  '$id: $group at $where',
+  async ({ play }) => expect((await play()).problems).toEqual([]),
+);
