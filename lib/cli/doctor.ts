@@ -89,10 +89,7 @@ async function kubeconfigCheck(): Promise<Check> {
     const api = await system.connect({ type: 'kubeconfig' });
     return `context ${api.context}, Kubernetes ${await api.version()}`;
   });
-  if (found.status === 'passed') return found;
-  const advice =
-    'Only target kubernetes needs it: set KUBECONFIG, or choose a cluster with `kubectl config use-context`.';
-  return { ...found, status: 'not-made', detail: `${found.detail.replace(/\.$/, '')}. ${advice}` };
+  return found.status === 'passed' ? found : { ...found, detail: `${found.detail} (only target kubernetes needs it)` };
 }
 
 export async function main(_: string[], options: { stack?: string; json?: boolean }): Promise<number> {
