@@ -6,7 +6,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 
 const { RANK = '0', WORLD_SIZE = '1', MASTER_ADDR = '127.0.0.1', MASTER_PORT = '29500' } = process.env;
 const [rank, world, steps] = [RANK, WORLD_SIZE, process.argv[2] ?? 60].map(Number);
-const [INPUTS, HIDDEN, BATCH, RATE, REPORT_EVERY] = [64, 128, 512, 0.2, 10];
+const [INPUTS, HIDDEN, BATCH, RATE, REPORT_EVERY] = [64, 64, 256, 0.2, 10];
 
 function randomFrom(seed) {
   let state = seed;

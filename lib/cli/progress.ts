@@ -81,13 +81,13 @@ export class Progress {
     for (const { name, status, detail } of record?.checks ?? [])
       if (status === 'not-made') this.say(`Not checked: ${name}: ${detail}`);
 
-    if (record?.target === 'eks') this.showPhases(record, await state.all<Phase>('phases'));
     const before = this.trials;
     this.trials = await currentTrials(world.results.blobs, id, before);
     for (const [index, trial] of this.trials.entries()) {
       if (trial !== before[index] && hasEnded(trial))
         this.say(`[${++this.ended}/${this.trials.length}] ${trialLine(trial)}`);
     }
+    if (record?.target === 'eks') this.showPhases(record, await state.all<Phase>('phases'));
     this.draw();
     return record;
   }

@@ -1,0 +1,92 @@
+import { existsSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { expect, test, vi } from 'vitest';
+import { processesOf } from '../../lib/targets/local/processes.ts';
+import { SCORE, startRun } from './cli.ts';
+
+const DAEMON = "require('child_process').spawn('sleep', ['600'], { detached: true, stdio: 'ignore' }).unref()";
+const experiments = [
+  { name: 'quick', command: 'echo score 1', metrics: [SCORE] },
+  { name: 'long', command: `node -e "${DAEMON}"; echo so far; touch begun; sleep 600` },
+  { name: 'never', command: 'true' },
+];
+const begun = ({ cwd }) => vi.waitUntil(() => existsSync(join(cwd, 'begun')), { timeout: 100_000 });
+const json = async (result) => JSON.parse((await result).stdout);
+
+function expectStoppedHalfway(record, status) {
+  expect(record).toMatchObject({ status, teardown: { status: 'clean' } });
+  expect(record.trials.map((trial) => trial.status)).toEqual(['succeeded', 'cancelled', 'skipped']);
+  expect(record.cases[0].metrics.score.samples).toEqual([1]);
+  expect([processesOf(record.id), existsSync(join(tmpdir(), `eksbench-${record.id}`))]).toEqual([[], false]);
+}
+
+test('Ctrl-C tears down, keeps what there is, and exits 130', async () => {
+  const run = startRun({ experiments });
+  await begun(run);
+  run.child.kill('SIGINT');
+  const { code, record, read } = await run;
+  expectStoppedHalfway(record, 'cancelled');
+  expect([code, read('long', 'logs/worker-0.log')]).toEqual([130, 'so far\n']);
+});
+
+test('a detached run can be watched and cancelled, and a sweep leaves it alone', async () => {
+  const run = startRun({ experiments }, { args: ['--detach'] });
+  const { id } = (await run).record;
+  try {
+    await begun(run);
+    expect(await json(run.cli('sweep', '--json'))).toEqual([{ runId: id, state: 'running', leftovers: [] }]);
+    expect((await json(run.cli('show', id, '--json'))).trials.map(({ status }) => status)).toEqual([
+      'succeeded',
+      'running',
+      'pending',
+    ]);
+    await vi.waitUntil(async () => (await run.cli('logs', id, 'long')).stdout === 'so far\n', { timeout: 60_000 });
+  } finally {
+    expectStoppedHalfway(await json(run.cli('cancel', id, '--json')), 'cancelled');
+  }
+});
+
+test('after kill -9, a sweep removes what is left, marks the run failed and keeps its finished trial', async () => {
+  const run = startRun({ experiments });
+  await begun(run);
+  run.child.kill('SIGKILL');
+  await run;
+  const [{ runId, state }] = await json(run.cli('sweep', '--dry-run', '--json'));
+  expect([state, processesOf(runId).length > 0]).toEqual(['dead', true]);
+  expect((await run.cli('sweep')).code).toBe(0);
+  expectStoppedHalfway(await json(run.cli('show', runId, '--json')), 'failed');
+  expect(await json(run.cli('list', '--json'))).toMatchObject([{ id: runId, status: 'failed' }]);
+  expect((await run.cli('sweep')).stdout).toBe('Nothing to sweep.\n');
+});
+
+test('a failed `expect` exits 3, and the run has still succeeded', async () => {
+  const { code, record } = await startRun({ experiments: [{ ...experiments[0], expect: { score: { min: 2 } } }] });
+  expect([code, record.status]).toEqual([3, 'succeeded']);
+});
+
+test.each([
+  ['a bad config', { experiments: [{ name: 'a', comand: 'touch begun' }] }, 'command'],
+  [
+    'an unset secret',
+    { secrets: { A: { env: 'UNSET_A' } }, experiments: [{ ...experiments[1], secrets: ['A'] }] },
+    'UNSET_A is not set',
+  ],
+  ['a missing source', { source: './absent', experiments }, 'absent is not a folder'],
+])('%s exits 2 and starts nothing', async (_, config, message) => {
+  const { code, stdout, stderr, cwd } = await startRun(config);
+  expect([code, stdout, existsSync(join(cwd, 'begun'))]).toEqual([2, '', false]);
+  expect(stderr).toContain(message);
+});
+
+test('an unknown run, trial or option exits 2 with one line', async () => {
+  const { cli } = await startRun({ experiments: [experiments[0]] });
+  for (const words of [
+    ['show', '../..'],
+    ['logs', 'latest', 'nope'],
+    ['list', '--limit', '0'],
+  ]) {
+    const { code, stderr } = await cli(...words);
+    expect([code, stderr.trim().split('\n').length]).toEqual([2, 1]);
+  }
+});

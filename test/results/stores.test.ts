@@ -1,0 +1,119 @@
+import { createHash } from 'node:crypto';
+import { Readable } from 'node:stream';
+import { describe, expect, test } from 'vitest';
+import { blobIndex } from '../../lib/results/blob-index.ts';
+import { folderBlobs } from '../../lib/results/folder-blobs.ts';
+import { chainOf } from '../../lib/results/log-parts.ts';
+import { readRun, rebuildIndex, saveRun } from '../../lib/results/runs.ts';
+import { openingRecord } from '../../lib/steps/record.ts';
+import { runIdFor } from '../../lib/steps/run-id.ts';
+import { folderWith } from '../cli/cli.ts';
+import { simulate } from '../sim/harness.ts';
+
+const digest = (bytes) => createHash('sha256').update(bytes).digest('hex');
+
+function inFolder(warnings = []) {
+  const blobs = folderBlobs(folderWith());
+  return { blobs, index: blobIndex(blobs, { warn: (line) => warnings.push(line) }) };
+}
+
+function recordOf(name, day) {
+  const startedAt = new Date(Date.UTC(2027, 0, day)).toISOString();
+  const header = { name, target: 'local', trigger: 'manual', startedAt, notes: [], checks: [] };
+  const score = { unit: '', better: 'higher', per: 'job', samples: [day], median: day, mean: day };
+  const cases = [{ case: 'a', series: `${name}/a`, experiment: 'a', params: {}, environment: {}, metrics: { score } }];
+  return { ...openingRecord(runIdFor(Date.parse(startedAt), name), header), status: 'succeeded', cases };
+}
+
+describe.each([
+  ['a folder', inFolder],
+  ['S3 and DynamoDB', () => simulate({ pageSize: 2 }).deploy().results],
+])('%s', (_, open) => {
+  test('creates a key once, and lists, reads and deletes', async () => {
+    const { blobs } = open();
+    expect(await Promise.all([blobs.create('a/b/1', 'one'), blobs.create('a/b/1', 'two')])).toEqual([true, false]);
+    await Promise.all([
+      blobs.put('a/b/2', Readable.from([Buffer.from('xy')])),
+      blobs.put('a/c d+é', ''),
+      blobs.put('ab', ''),
+    ]);
+    expect(String(await blobs.get('a/b/1'))).toBe('one');
+    expect([await blobs.get('a/none'), await blobs.stream('a/none')]).toEqual([undefined, undefined]);
+    expect((await blobs.list('a/')).map(({ key, size }) => `${key} ${size}`)).toEqual([
+      'a/b/1 3',
+      'a/b/2 2',
+      'a/c d+é 0',
+    ]);
+    expect((await blobs.children('a/')).sort()).toEqual(['b', 'c d+é']);
+    await blobs.delete(['a/b/1', 'a/b/2', 'a/none']);
+    expect(await blobs.children('a/')).toEqual(['c d+é']);
+  });
+
+  test("joins parts on both sides of S3's smallest part size", async () => {
+    const { blobs } = open();
+    const pieces = [6e6, 10, 3e6, 3e6, 5.5e6, 1].map((size, index) => Buffer.alloc(size, index));
+    await Promise.all(pieces.map((piece, index) => blobs.put(`p/é ${index}`, piece)));
+    await blobs.join('whole', await blobs.list('p/'));
+    expect(digest(await blobs.get('whole'))).toBe(digest(Buffer.concat(pieces)));
+  });
+
+  test('answers newest first: all runs, by name, and a series before a time', async () => {
+    const results = open();
+    const records = [1, 2, 3, 4, 5, 6].map((day) => recordOf(day % 3 ? 'x' : 'y', day));
+    for (const record of [...records, records[0]]) await saveRun(results, record);
+    const days = (rows) => rows.map(({ startedAt }) => new Date(startedAt).getUTCDate());
+    expect(days(await results.index.runs({ limit: 5 }))).toEqual([6, 5, 4, 3, 2]);
+    expect(days(await results.index.runs({ name: 'x', limit: 9 }))).toEqual([5, 4, 2, 1]);
+    const points = await results.index.series({ name: 'x', series: 'x/a', before: records[3].startedAt, limit: 1 });
+    expect(points.map(({ metrics }) => metrics.score.samples)).toEqual([[2]]);
+  });
+
+  test('rebuilds its index from the records alone', async () => {
+    const results = open();
+    const record = recordOf('x', 1);
+    await results.blobs.put(`runs/${record.id}/run.json`, JSON.stringify(record));
+    expect(await rebuildIndex(results)).toBe(1);
+    expect(await results.index.series({ name: 'x', series: 'x/a', limit: 5 })).toMatchObject([{ runId: record.id }]);
+  });
+});
+
+test("a case too large for DynamoDB's item keeps its statistics there", async () => {
+  const { results } = simulate().deploy();
+  const record = recordOf('x', 1);
+  record.cases[0].metrics.score.samples = Array(40_000).fill(Math.PI);
+  await saveRun(results, record);
+  const [point] = await results.index.series({ name: 'x', series: 'x/a', limit: 1 });
+  expect(point.metrics.score).toMatchObject({ median: 1, samples: [] });
+});
+
+test('a folder lists a run that was copied in, and names one that it cannot read', async () => {
+  const warnings = [];
+  const { blobs, index } = inFolder(warnings);
+  const record = recordOf('x', 1);
+  await blobs.put(`runs/${record.id}/run.json`, `\uFEFF${JSON.stringify(record)}\r\n`);
+  await blobs.put('runs/cut/run.json', '{"formatVersion": 1, "id"');
+  await blobs.put('runs/newer/run.json', '{"formatVersion": 2}');
+  await blobs.put('runs/notes.txt', 'mine');
+  expect(await index.runs({ name: 'x', limit: 9 })).toMatchObject([{ id: record.id }]);
+  expect(warnings).toHaveLength(2);
+  await expect(readRun(blobs, 'newer')).rejects.toThrow('upgrade eksbench');
+});
+
+test('a folder refuses a key that leads out of it', async () => {
+  await expect(inFolder().blobs.put('runs/../../x', '')).rejects.toThrow('outside');
+});
+
+test('log parts that overlap give each byte once', () => {
+  const parts = ['0-4', '0-10', '4-7', '10-12', '7-9', '15-20'].map((key) => ({
+    key: `p/${key}`,
+    size: key.split('-').reduce((a, b) => b - a),
+  }));
+  expect(chainOf(parts).map(({ key }) => key)).toEqual(['p/0-10', 'p/10-12']);
+  expect(chainOf(parts, 9).map(({ key }) => key)).toEqual(['p/0-4', 'p/4-7', 'p/7-9']);
+});
+
+test('run ids sort by time, and repeat only for the same time and seed', () => {
+  const ids = [0, 35, 36, 999, 1000].map((ms) => runIdFor(Date.UTC(2027, 0, 2) + ms));
+  expect(ids.toSorted()).toEqual(ids);
+  expect(new Set([runIdFor(0, 'a'), runIdFor(0, 'a'), runIdFor(0, 'b')]).size).toBe(2);
+});
