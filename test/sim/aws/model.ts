@@ -19,6 +19,12 @@ export const DEFAULT_MODEL = {
   },
 };
 
+/** For tests that run in real time: AWS takes a second or two over everything. */
+export const BRISK_SECONDS = {
+  ...{ apiCall: 0, controlPlaneCreate: 2, controlPlaneDelete: 1, systemNodeReady: 1, nodeReady: { g: 2, p: 2 } },
+  ...{ addonReady: 1, nodeGroupDelete: 2, billedAfterNodeGroupDelete: 1, instanceShutdown: 1, healthCheck: 1 },
+};
+
 /** Short waits that a timing model does not state. Tests have them by default, so that the product must cope. */
 const LAGS = { autoScalingGroupCreate: 12, accessPropagation: 3, fsxAssociationCreate: 120 };
 

@@ -22,8 +22,9 @@ export function plantLoadBalancer(aws, cluster, kind = 'classic') {
     kind === 'controller'
       ? { 'elbv2.k8s.aws/cluster': cluster, 'service.k8s.aws/stack': 'default/web' }
       : { ...owned(cluster), 'kubernetes.io/service-name': 'default/web' };
+  const groupTags = kind === 'classic' ? owned(cluster) : tags();
   const groups =
-    kind === 'network' ? [] : [addSecurityGroup(aws, { name: `k8s-elb-${name}`, vpcId, cluster, tags: tags() }).id];
+    kind === 'network' ? [] : [addSecurityGroup(aws, { name: `k8s-elb-${name}`, vpcId, cluster, tags: groupTags }).id];
   for (const group of groups)
     aws.securityGroups.get(groupId).rules.push({ egress: false, protocol: '-1', group, createdAt: 0 });
   const classic = kind === 'classic';
