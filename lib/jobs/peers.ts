@@ -1,3 +1,4 @@
+import { mapResources, NO_GPUS } from './attach.ts';
 import type { JobContext } from './context.ts';
 import { helperImage } from './helper-image.ts';
 import type { PodGroup } from './kind.ts';
@@ -33,6 +34,9 @@ export function waitForPeers(context: JobContext, { template, container, peers }
       image: shell ? container.image : helperImage(context.plan),
       imagePullPolicy: 'IfNotPresent',
       command: [shell ?? 'sh', '-c', literal(SCRIPT), 'sh', ...peers],
+      env: [{ ...NO_GPUS }],
+      // Init containers run alone, so this costs nothing, and it keeps the pod's QoS class and satisfies a quota.
+      resources: mapResources(container, (_, quantity) => quantity),
       ...(container.securityContext && { securityContext: structuredClone(container.securityContext) }),
     },
   ];

@@ -28,7 +28,7 @@ export function renderJob(context: JobContext): KubeObject[] {
   claim(context, objects.main, labels);
   const groups = kind.groups(objects);
   const compute = groups.filter(({ role, prelude }) => !prelude && isCompute(job, role));
-  for (const group of efaUsers(compute)) requestEfa(context, group.container);
+  for (const group of context.case.efaDevices > 0 ? efaUsers(compute) : groups) requestEfa(context, group.container);
   for (const group of groups) equipGroup(context, group);
   spread(
     context,

@@ -62,13 +62,10 @@ export function renderService(context: JobContext, service: Service, chart: Kube
   if (service.host && !chosen && written.length > 0) {
     throw new PermanentError(`service ${service.name}: host is ${service.host}, and it has no Service of that name`);
   }
-  const objects = renameObjects(written, name, context.namespace, { keepMain: false });
   const ports = portsOf(chosen);
-  const target = ports.find((entry) => entry.port === port) ?? (service.port === undefined ? ports[0] : undefined);
-  const renamed =
-    chosen &&
-    objects.filter(({ kind }) => kind === 'Service')[written.filter(({ kind }) => kind === 'Service').indexOf(chosen)];
-  const selector = { ...(renamed?.spec as V1ServiceSpec | undefined)?.selector, ...labels };
+  const target = service.port === undefined ? ports[0] : ports.find((entry) => entry.port === port);
+  const selector = { ...(chosen?.spec as V1ServiceSpec | undefined)?.selector };
+  const objects = renameObjects(written, name, context.namespace, { keepMain: false });
   objects.push(front(name, selector, port, target?.targetPort ?? target?.port ?? port));
   adoptCompanions(context, objects, labels);
   return objects;

@@ -67,6 +67,7 @@ describe('a trial’s own names', () => {
     ['tool --host etcd', 'tool --host N-etcd'],
     ['tool --master_addr train-master-0', 'tool --master_addr N-master-0'],
     ['ssh train-master-${i}', 'ssh N-master-${i}'],
+    ['cat etcd.$EXT', 'cat etcd.$EXT'],
     ['python train.py --mode train', 'python train.py --mode train'],
     ['etcd --data-dir /var/etcd etcd.conf', 'etcd --data-dir /var/etcd etcd.conf'],
     [
@@ -78,6 +79,14 @@ describe('a trial’s own names', () => {
     const objects = [core('Service', 'etcd', { spec: {} }), pytorch({ command: ['sh', '-c', before] })];
     const { name, pods } = await render({ objects });
     expect(pods[0].spec.containers[0].command[2].replaceAll(name, 'N')).toBe(after);
+  });
+
+  it.each(['train', 'peers'])('follow a JobSet’s subdomain %s', async (subdomain) => {
+    const pod = template({ args: [`train-work-0-0.${subdomain}`] });
+    const spec = { network: { subdomain }, replicatedJobs: [{ name: 'work', template: { spec: { template: pod } } }] };
+    const { name, main, pods } = await render({ objects: [objectOf('jobset', spec)] });
+    expect(main.spec.network.subdomain).toMatch(name);
+    expect(pods[0].spec.containers[0].args).toEqual([`${name}-work-0-0.${main.spec.network.subdomain}`]);
   });
 
   it('tell a host from a word by the variable or the flag before it', async () => {

@@ -4,8 +4,9 @@ import type { KubeObject } from '../objects.ts';
 const HOST_COMES_NEXT =
   /((?<!\b(s3a?|gs|file|hf):)\/\/|@|(host(name)?s?|addr(ess)?|server|endpoint|url|uri)["']?\s*[=:\s]\s*["']?|(^|\s)(-h|nslookup|getent hosts|ssh)\s+|(^|\s)(nc|ping|curl|wget)(\s+-\S+)*\s+)$/i;
 const PORT_COMES_NEXT = /^:[\d$]/;
-/** Enough of what precedes a name to judge it, without rereading a long script for each name in it. */
-const LOOK_BACK = 60;
+const DOMAIN_COMES_NEXT = /^\.\$[\w(){}]+\.svc\b/;
+/** Enough of what surrounds a name to judge it, without rereading a long script for each name in it. */
+const REACH = 60;
 
 const quote = (text: string): string => text.replace(/[^\w]/g, '\\$&');
 /** A pod's index as scripts write it: a number, a variable or a format field. */
@@ -28,10 +29,10 @@ function podSuffix(main: KubeObject): string {
 /**
  * Gives a function that rewrites the host names of a file's Services and pods in commands, variables and config
  * files. A job is often named like its script or its data, so a name changes only where it is plainly a host.
+ * `made` are the Services that an operator adds.
  */
 export function hostRenamer(
-  objects: KubeObject[],
-  main: KubeObject | undefined,
+  { objects, main, made }: { objects: KubeObject[]; main?: KubeObject; made: string[] },
   renamed: (old: string) => string,
   namespace: string,
 ): (text: string, hint: string | undefined) => string {
@@ -39,8 +40,8 @@ export function hostRenamer(
     objects.filter((object) => object.kind === kind).map(({ metadata }) => metadata.name);
   const services = named('Service');
   const owners = named('StatefulSet').map((name) => ({ name, suffix: `-${INDEX}` }));
-  if (main?.metadata.name) owners.push({ name: main.metadata.name, suffix: podSuffix(main) });
-  const subdomains = [...services, ...(main?.metadata.name ? [main.metadata.name] : [])];
+  if (main) owners.push({ name: main.metadata.name, suffix: podSuffix(main) });
+  const subdomains = [...services, ...made];
   if (owners.length + services.length === 0) return (text) => text;
 
   const anyOf = (patterns: string[]): string => (patterns.length > 0 ? patterns.join('|') : '(?!)');
@@ -58,11 +59,11 @@ export function hostRenamer(
   return (text, hint) => {
     if (hint === undefined) return text;
     return text.replace(host, (found, owner, index, subdomain, service, inNamespace, at: number) => {
-      const before = `${hint}${text.slice(Math.max(0, at - LOOK_BACK), at)}`;
-      const after = text.slice(at + found.length, at + found.length + 2);
+      const before = `${hint}${text.slice(Math.max(0, at - REACH), at)}`;
+      const after = text.slice(at + found.length, at + found.length + REACH);
       const announced = HOST_COMES_NEXT.test(before);
       if (before.endsWith('/') && !announced) return found;
-      const evident = subdomain || inNamespace || /^-[a-z]/.test(index ?? '') || after === '.$';
+      const evident = subdomain || inNamespace || /^-[a-z]/.test(index ?? '') || DOMAIN_COMES_NEXT.test(after);
       if (!evident && !announced && !PORT_COMES_NEXT.test(after)) return found;
       const start = owner ? `${renamed(owner)}${index}${subdomain ? `.${renamed(subdomain)}` : ''}` : renamed(service);
       return inNamespace ? `${start}.${namespace}` : start;

@@ -27,6 +27,10 @@ const REFERENCES = new Map([
   ['subdomain', 'Service'],
   ['rdzvHost', 'Service'],
   ['runtimeRef.name', 'TrainingRuntime'],
+  ['scheduling.k8s.io/group-name', 'PodGroup'],
+  ['scheduling.x-k8s.io/pod-group', 'PodGroup'],
+  ['kueue.x-k8s.io/queue-name', 'LocalQueue'],
+  ['k8s.v1.cni.cncf.io/networks', 'NetworkAttachmentDefinition'],
 ]);
 
 /** The labels by which operators mark a job's pods, and which a Service in the file may select by. */
@@ -55,7 +59,11 @@ export function renameObjects(
     return old === oldMain ? name : dnsLabel(`${name}-${old}`, NAME_LIMIT);
   };
   const known = new Set(objects.map((object) => keyOf(object.kind, object.metadata.name)));
-  const renameHosts = hostRenamer(objects, main, renamed, namespace);
+  // Operators make a Service named after the job, or after a JobSet's subdomain.
+  const subdomain = (main?.spec as { network?: { subdomain?: string } } | undefined)?.network?.subdomain;
+  const made = [oldMain, subdomain].filter((each) => each !== undefined);
+  for (const service of made) known.add(keyOf('Service', service));
+  const renameHosts = hostRenamer({ objects, main, made }, renamed, namespace);
 
   const renameReferences = (fields: Fields, path: string[]): void => {
     const parent = path.findLast((key) => !/^\d+$/.test(key));

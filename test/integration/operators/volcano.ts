@@ -67,7 +67,10 @@ async function createPods(job, cluster) {
 }
 
 function eventOf(task, pods, wasRunning) {
-  const own = pods.filter(({ metadata }) => metadata.labels['volcano.sh/task-spec'] === task.name);
+  // A pod counts as evicted from the moment that its deletion is asked for, however it then exits.
+  const own = pods.filter(
+    ({ metadata }) => metadata.labels['volcano.sh/task-spec'] === task.name && !metadata.deletionTimestamp,
+  );
   if (wasRunning && own.length < task.replicas) return 'PodEvicted';
   if (inPhase(own, 'Failed').length > 0) return 'PodFailed';
   return inPhase(own, 'Succeeded').length === task.replicas ? 'TaskCompleted' : undefined;
