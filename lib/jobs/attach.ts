@@ -89,7 +89,10 @@ function keeperResources(main: V1Container, usersOwn: boolean): V1ResourceRequir
   return declared.length > 0 ? { ...small, requests: asked } : {};
 }
 
-function mapResources(main: V1Container, map: (name: string, quantity: string) => string): V1ResourceRequirements {
+export function mapResources(
+  main: V1Container,
+  map: (name: string, quantity: string) => string,
+): V1ResourceRequirements {
   const mapped: V1ResourceRequirements = {};
   for (const side of ['requests', 'limits'] as const) {
     for (const name of ['cpu', 'memory']) {
