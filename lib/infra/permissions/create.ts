@@ -51,10 +51,11 @@ export function createCluster(resources: Resources): PolicyStatement[] {
   const parts = ['cluster', 'access-entry', 'podidentityassociation'];
   return [
     allow('eks', ['CreateCluster'], '*', taggingOurs(resources)),
+    // EKS has been seen to check an add-on under its URL's path, in place of its ARN.
     allow(
       'eks',
       ['DescribeCluster', 'DescribeAddon', 'ListPodIdentityAssociations'],
-      inClusters(resources, 'cluster', 'addon'),
+      inClusters(resources, 'cluster', 'addon', '/clusters'),
     ),
     allow('eks', ['TagResource'], inClusters(resources, ...parts), taggingOurs(resources)),
     allow('eks', ['CreateAccessEntry', 'CreatePodIdentityAssociation'], inClusters(resources, 'cluster')),

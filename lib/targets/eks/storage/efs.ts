@@ -2,14 +2,15 @@ import {
   CreateFileSystemCommand,
   CreateMountTargetCommand,
   DescribeFileSystemsCommand,
-  DescribeMountTargetsCommand,
   EFSClient,
   type MountTargetDescription,
+  paginateDescribeMountTargets,
 } from '@aws-sdk/client-efs';
 import { tolerate } from '../../../runtime/aws-errors.ts';
 import { deploymentOf } from '../../../runtime/deployment.ts';
 import { PermanentError } from '../../../runtime/errors.ts';
 import type { World } from '../../../runtime/world.ts';
+import { everyPage } from '../pages.ts';
 import type { NewFileSystem } from './file-system.ts';
 import type { Mount } from './volumes.ts';
 
@@ -30,10 +31,9 @@ export async function createEfs(world: World, wanted: NewFileSystem): Promise<st
   return fileSystem.FileSystemId;
 }
 
-/** There is at most one in each zone, which is far less than a page. */
-export async function mountTargetsOf(world: World, id: string): Promise<MountTargetDescription[]> {
-  const call = new DescribeMountTargetsCommand({ FileSystemId: id, MaxItems: 100 });
-  return (await world.aws(EFSClient).send(call)).MountTargets ?? [];
+export function mountTargetsOf(world: World, id: string): Promise<MountTargetDescription[]> {
+  const pages = paginateDescribeMountTargets({ client: world.aws(EFSClient) }, { FileSystemId: id });
+  return everyPage(pages, (page) => page.MountTargets);
 }
 
 function isAvailable(what: string, state: string | undefined): boolean {
