@@ -21,7 +21,8 @@ export function caseKey({ experiment, params }: Pick<CaseSummary, 'experiment' |
 
 /** One summary for each case, also for a case with no result. */
 export function summarizeCases(run: Run): CaseSummary[] {
-  const cases = [...group(run.trials, (trial) => trial.case).values()].map((trials) => summarize(run, trials));
+  const summaries = [...group(run.trials, (trial) => trial.case).values()].map((trials) => summarize(run, trials));
+  const cases = [...group(summaries, (summary) => summary.experiment).values()].flatMap(inReadingOrder);
   for (const sweep of findSweeps(cases, run.trials)) {
     for (const name of metricNames(sweep.steps.map((step) => step.summary))) {
       for (const { summary, efficiency } of scalingCurve(sweep, name)) {
@@ -30,6 +31,16 @@ export function summarizeCases(run: Run): CaseSummary[] {
     }
   }
   return cases;
+}
+
+/** Trials run largest first. People read numbers in rising order, and names as they came. */
+function inReadingOrder(cases: CaseSummary[]): CaseSummary[] {
+  const ranks = Object.keys(cases[0]?.params ?? {}).map((key) => {
+    const values = [...new Set(cases.map(({ params }) => params[key]))];
+    const numeric = values.every((value) => typeof value === 'number');
+    return ({ params }: CaseSummary): number => (numeric ? Number(params[key]) : values.indexOf(params[key]));
+  });
+  return cases.toSorted((a, b) => ranks.map((rank) => rank(a) - rank(b)).find(Boolean) ?? 0);
 }
 
 function summarize(run: Run, trials: TrialRecord[]): CaseSummary {

@@ -13,7 +13,7 @@ export function captureValues(pattern: Pattern, line: string, unit: string, into
     if (match[0] === '') regex.lastIndex++;
     const text = match[group];
     if (!text) continue;
-    const start = match.index + match[0].lastIndexOf(text);
+    const start = match.index + (match[0].endsWith(text) ? match[0].length - text.length : match[0].lastIndexOf(text));
     const mayBeCut =
       (!delimited.before && mayContinue(line, start - 1)) ||
       (!delimited.after && mayContinue(line, start + text.length)) ||
@@ -23,7 +23,7 @@ export function captureValues(pattern: Pattern, line: string, unit: string, into
 }
 
 function mayContinue(line: string, at: number): boolean {
-  return at >= 0 && at < line.length && '0123456789.,-eE'.includes(line[at] as string);
+  return at >= 0 && at < line.length && line[at] !== ' ' && '0123456789.,-eE'.includes(line[at] as string);
 }
 
 const located = new WeakMap<RegExp, RegExp>();

@@ -8,9 +8,9 @@ export interface Transport {
 }
 
 export const transport: Follower<Transport> = {
-  needles: ['NCCL INFO Using network ', 'NCCL INFO NET/OFI Selected '],
+  needles: ['INFO Using network ', 'NET/OFI Selected '],
   read(state: Transport, line: string): void {
-    const network = /Using network (?:AWS )?(\w+)/.exec(line)?.[1];
+    const network = /NCCL INFO Using network (?:AWS )?(\w+)/.exec(line)?.[1];
     const provider = /Selected provider is (\w+)/i.exec(line)?.[1];
     if (network === 'Socket') state.sockets = true;
     if (network === 'Libfabric' || network === 'OFI' || provider === 'efa') state.libfabric = true;

@@ -1,4 +1,6 @@
-export const MAX_LINE_BYTES = 1 << 20;
+import { type Finder, finderOf } from './needle.ts';
+
+const MAX_LINE_BYTES = 1 << 20;
 /** Small enough for the text to stay in the processor's cache while each needle is looked for. */
 const PIECE_BYTES = 1 << 16;
 /** Longer than any needle, so that one is found also where an overlong line was cut. */
@@ -74,6 +76,8 @@ export class LineSplitter {
 // biome-ignore lint/suspicious/noControlCharactersInRegex: these are what it removes
 const ESCAPES = /\x1b[[(][0-?]*[@-~]/g;
 
+const finders = new WeakMap<readonly string[], Finder[]>();
+
 /** Visits the lines of a block that hold a needle, and all lines while `wantsEveryLine` says so. */
 export function eachLine(
   text: string,
@@ -81,6 +85,8 @@ export function eachLine(
   visit: (start: number, end: number) => void,
   wantsEveryLine?: () => boolean,
 ): void {
+  const find = finders.get(needles) ?? needles.map(finderOf);
+  finders.set(needles, find);
   const hits = needles.map(() => -1);
   for (let start = 0; start < text.length; ) {
     let end = text.indexOf('\n', start);
@@ -89,8 +95,7 @@ export function eachLine(
       for (let index = 0; index < hits.length; index++) {
         let hit = hits[index] as number;
         if (hit < start) {
-          hit = text.indexOf(needles[index] as string, start);
-          if (hit < 0) hit = text.length;
+          hit = (find[index] as Finder)(text, start);
           hits[index] = hit;
         }
         if (hit < nearest) nearest = hit;

@@ -46,7 +46,7 @@ export class LogReader {
     const state = this.#state;
     if (state.bytes < FACTS_WITHIN_BYTES) follow(facts, state.facts, text);
     state.bytes += text.length;
-    if (text.includes('NCCL')) follow(transport, state.transport, text);
+    follow(transport, state.transport, text);
     this.#specs.forEach((spec, index) => {
       const metric = state.metrics[index];
       if (!metric) return;

@@ -42,7 +42,7 @@ export function formatInterval({ interval }: MetricSummary): string {
 }
 
 export function formatUsd(usd: number): string {
-  return `$${usd >= 1 ? usd.toFixed(2) : formatNumber(usd, 3)}`;
+  return `$${usd >= 1 ? usd.toFixed(2) : formatNumber(usd, 3).replace(/\.\d$/, '$&0')}`;
 }
 
 export function formatCost({ costPerUnit }: MetricSummary): string {

@@ -95,7 +95,7 @@ describe('scaling efficiency', () => {
 
   it('is against the smallest count on the same hardware', () => {
     expect(efficiencies([on(4, rate(150)), on(2, rate(100)), on(2, rate(500), 'b'), on(4, rate(900), 'b')])).toEqual([
-      0.75, 1, 1, 0.9,
+      1, 0.75, 1, 0.9,
     ]);
   });
 

@@ -2,6 +2,7 @@ import { median } from 'd3-array';
 import { randomLcg } from 'd3-random';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
+import { readNumber } from '../../lib/metrics/number.ts';
 import { checkPattern } from '../../lib/metrics/pattern.ts';
 import { pattern, read, stateOf } from './read.ts';
 
@@ -68,6 +69,11 @@ describe('numbers', () => {
   ])('%s refuses to cut "%s" at its comma', (source, line) => {
     expect(read(pattern(source), line).problem).toContain('comma');
   });
+});
+
+it('reads a decimal exactly as the language does', () => {
+  const same = (text) => readNumber(text) === Number(text);
+  fc.assert(fc.property(fc.stringMatching(/^\d{1,9}\.?\d{0,9}$/), same), { seed: 6, numRuns: 2000 });
 });
 
 describe('patterns', () => {

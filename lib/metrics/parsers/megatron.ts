@@ -1,13 +1,12 @@
-import { numberIn, readNumber } from '../number.ts';
+import { toNumber } from '../number.ts';
 import type { Parser } from './parser.ts';
 import { addValue, enterStep, resultOfSteps, type Steps, startSteps } from './steps.ts';
 
-const STEP = /iteration +(\d+) *\//;
-/** BigScience's fork prints seconds. */
-const TIME = /time per iteration \((m?s)\): *([^\s|]+)/;
-/** Megatron-LM, then Megatron-DeepSpeed, whose figure is per GPU too. */
-const TFLOPS = /TFLOP(?:\/s\/GPU\)|s): *([^\s|]+)/;
-const NEOX_TFLOPS = /flops per GPU: *([\d.]+)TFLOPS/;
+/** The step, the unit of its time (BigScience's fork prints seconds), the time, and Megatron-LM's TFLOP/s. */
+const LINE =
+  /iteration +(\d+) *\/(?:[^|]*\|)+? *elapsed time per iteration \((m?s)\): *([^\s|]+)(?: \| throughput per GPU \(TFLOP\/s\/GPU\): *([^\s|]+))?/;
+/** Where forks print it. Megatron-DeepSpeed's TFLOPs is per GPU too. */
+const TFLOPS = /(?:TFLOP(?:\/s\/GPU\)|s):|flops per GPU:(?= *[\d.]+T)) *([^\s|T]+)/;
 
 export const megatron: Parser<Steps> = {
   name: 'megatron',
@@ -16,16 +15,14 @@ export const megatron: Parser<Steps> = {
     step_time: { unit: 'ms', better: 'lower' },
     tflops_per_gpu: { unit: 'TFLOP/s', better: 'higher', per: 'gpu', optional: true },
   },
-  needles: ['elapsed time per iteration ('],
+  needles: ['n (ms)', 'n (s):'],
   start: (medianLimit) => startSteps(['step_time', 'tflops_per_gpu'], medianLimit),
   read(state: Steps, line: string): void {
-    const step = STEP.exec(line);
-    const time = TIME.exec(line);
-    if (!step || !time || !enterStep(state, Number(step[1]), line)) return;
-    const elapsed = readNumber(time[2] as string);
-    addValue(state, 'step_time', typeof elapsed === 'number' ? elapsed * (time[1] === 's' ? 1000 : 1) : null);
-    const tflops = numberIn(line, TFLOPS);
-    addValue(state, 'tflops_per_gpu', tflops === undefined ? numberIn(line, NEOX_TFLOPS) : tflops);
+    const match = LINE.exec(line);
+    if (!match || !enterStep(state, Number(match[1]), line)) return;
+    const elapsed = toNumber(match[3]);
+    addValue(state, 'step_time', elapsed && match[2] === 's' ? elapsed * 1000 : elapsed);
+    addValue(state, 'tflops_per_gpu', toNumber(match[4] ?? TFLOPS.exec(line)?.[1]));
   },
   result: resultOfSteps,
 };

@@ -41,7 +41,7 @@ function bySize(trials: Point[][]): PlotOptions {
   const stride = high - low > 12 ? 5 : Math.ceil((high - low + 1) / 5);
   const ticks = range(Math.ceil(low / stride) * stride, high + 0.01, stride).map((power) => 2 ** power);
   return {
-    x: { type: 'log', label: null, inset: 6, ticks, tickFormat: formatBytes },
+    x: { type: 'symlog', label: null, inset: 6, ticks, tickFormat: formatBytes },
     y: { ...VALUE_AXIS, zero: true },
     marks: curves.flatMap((points, index) => [
       line(points, { x: 'size', y: 'busbw', stroke: color(index), strokeWidth: 2 }),

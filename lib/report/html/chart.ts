@@ -17,7 +17,7 @@ export const COLORS = 6;
 /** A phone's width, so that text keeps its size there. Wider screens put charts side by side. */
 export const CHART_WIDTH = 360;
 /** With more, nobody reads them, and a run with a thousand cases would wait for its report. */
-const MAX_CHARTS = 12;
+const MAX_CHARTS = 9;
 
 export const color = (index: number): string => `var(--c${index % COLORS})`;
 

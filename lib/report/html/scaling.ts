@@ -7,6 +7,9 @@ import type { RunRecord } from '../../results/record.ts';
 import { paramsLabel } from '../text.ts';
 import { byColors, type Chart, color, VALUE_AXIS } from './chart.ts';
 
+/** With more, the labels at their ends would overlap, and go in the legend. */
+const LABELLED_CURVES = 3;
+
 export function scalingCharts(record: RunRecord): Chart[] {
   const curves = findSweeps(record.cases, record.trials).flatMap((sweep) =>
     metricNames(sweep.steps.map((step) => step.summary)).flatMap((name) => {
@@ -24,7 +27,9 @@ export function scalingCharts(record: RunRecord): Chart[] {
       return {
         title,
         note: `${unit} in total. Dashes are perfect scaling; percentages are efficiency.`,
-        legend: page.map(({ label }) => label),
+        legend: page.map(({ label, points }) =>
+          page.length > LABELLED_CURVES ? `${label}: ${formatPercent(points.at(-1)?.efficiency ?? 1)}` : label,
+        ),
         options: () =>
           curvesOver(
             axis,
@@ -64,7 +69,7 @@ function curvesOver(axis: string, curves: ScalingPoint[][]): PlotOptions {
         fill: color(index),
         title: (point) => `${formatNumber(point.total)} (${formatPercent(point.efficiency)})`,
       }),
-      text(points.slice(-1), {
+      text(curves.length > LABELLED_CURVES ? [] : points.slice(-1), {
         x: 'count',
         y: 'total',
         text: (point) => formatPercent(point.efficiency),

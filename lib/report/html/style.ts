@@ -32,11 +32,15 @@ header .quiet { margin: 0; }
 .facts li { padding: 2px 11px; border: 1px solid var(--line); border-radius: 99px; background: var(--page); font-size: 14px; }
 .legend { gap: 0 14px; }
 .legend i { display: inline-block; width: 9px; height: 9px; margin-right: 5px; border-radius: 50%; }
-.figures { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(100%, 340px), 1fr)); gap: 14px; }
+main { display: flex; flex-wrap: wrap; gap: 0 14px; }
+section { display: flex; flex: 1 1 100%; flex-direction: column; min-width: 0; }
+section:has(figure:only-child):has(.figures) { flex: 1 1 340px; }
+section:has(.figures > figure:nth-child(2):last-child) { flex: 2 1 694px; }
+.figures { display: grid; flex: 1; grid-template-columns: repeat(auto-fit, minmax(min(100%, 340px), 1fr)); gap: 14px; }
 figcaption span { display: block; margin-bottom: 6px; }
-figure svg { display: block; width: 100%; max-width: 480px; height: auto; font-size: 11.5px; }
-.wide { overflow-x: auto; }
-.wide svg { min-width: 760px; max-width: none; }
+figure svg { display: block; width: 100%; max-width: 420px; height: auto; font-size: 11.5px; }
+.wide svg { max-width: none; }
+.narrow { display: none; }
 .scroll { overflow-x: auto; }
 table { width: 100%; border-collapse: collapse; font-size: 14px; font-variant-numeric: tabular-nums; overflow-wrap: normal; }
 th { color: var(--quiet); font-size: 12.5px; font-weight: 500; white-space: nowrap; }
@@ -44,6 +48,10 @@ th, td { padding: 6px 18px 6px 0; text-align: left; vertical-align: top; }
 td { border-top: 1px solid var(--line); }
 td:first-child:empty { border-color: transparent; }
 .number { text-align: right; white-space: nowrap; }
+@media (max-width: 800px) {
+  .wide { display: none; }
+  .narrow { display: block; }
+}
 @media (max-width: 640px) {
   body { padding: 12px 10px 40px; }
   h1 { font-size: 21px; }

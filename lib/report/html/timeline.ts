@@ -44,47 +44,37 @@ export function timelineSection(record: RunRecord): Content {
     .sort((a, b) => Number(a.fill === color(1)) - Number(b.fill === color(1)) || a.from - b.from);
   if (bars.length === 0) return undefined;
 
+  const kinds = Boolean(cost?.items.length) && legend(KINDS);
+  const charts = markup`<div class="wide">${gantt(bars, end, true)}</div><div class="narrow">${gantt(bars, end, false)}</div>`;
+  const inTrials = sum(trials, (trial) => trial.cost?.usd);
+  return markup`<figure>${charts}${kinds}</figure>${cost && cost.items.length > 0 && bill(cost, inTrials)}`;
+}
+
+/** On a narrow screen each lane's name goes above it. */
+function gantt(bars: (Span & { from: number; to: number })[], end: number, wide: boolean): Content {
   const lanes = [...new Set(bars.map((bar) => bar.lane))];
   const [size, unit] = end > 4 * 3600 ? [3600, 'h'] : end > 240 ? [60, 'min'] : [1, 's'];
-  const chart = draw({
-    width: 1160,
-    height: lanes.length * 22 + 34,
-    marginTop: 6,
-    marginLeft: 270,
+  const names = { label: null, tickSize: 0, tickFormat: (lane: string) => shorten(lane, 40) };
+  return draw({
+    ...(wide ? { width: 1160, marginLeft: 250 } : { marginLeft: 16 }),
+    height: lanes.length * (wide ? 22 : 30) + 34,
+    marginTop: 8,
     marginRight: 26,
     x: {
-      label: null,
-      grid: true,
-      tickSize: 0,
-      zero: true,
+      ...{ label: null, grid: true, tickSize: 0, zero: true, ticks: wide ? 10 : 4 },
       transform: (seconds: number) => seconds / size,
       tickFormat: (value: number) => `${value} ${unit}`,
     },
-    y: { domain: lanes, padding: 0.3 },
+    y: { domain: lanes, padding: wide ? 0.3 : 0.65 },
     color: { type: 'identity' },
     marks: [
-      axisY({ label: null, tickSize: 0, tickFormat: (lane: string) => shorten(lane, 44) }),
+      axisY(wide ? names : { ...names, tickPadding: 0, textAnchor: 'start', dy: -13 }),
       barX(bars, {
-        y: 'lane',
-        x1: 'from',
-        x2: 'to',
-        fill: 'fill',
-        stroke: 'fill',
-        strokeWidth: 0.6,
-        fillOpacity: 0.7,
-        title: ({ title, from, to }) => plain(`${title}: ${formatDuration(to - from)}`),
+        ...{ y: 'lane', x1: 'from', x2: 'to', fill: 'fill', stroke: 'fill', strokeWidth: 0.6, fillOpacity: 0.7 },
+        title: wide ? ({ title, from, to }) => plain(`${title}: ${formatDuration(to - from)}`) : undefined,
       }),
     ],
   });
-  const kinds = cost?.items.length ? legend(KINDS) : undefined;
-  return markup`<figure class="wide">${chart}${kinds}</figure>${
-    cost &&
-    cost.items.length > 0 &&
-    bill(
-      cost,
-      sum(trials, (trial) => trial.cost?.usd),
-    )
-  }`;
 }
 
 function bill({ usd, items }: Cost, inTrials: number): Content {
