@@ -1,10 +1,10 @@
 import { estimatePlan } from '../plan/estimate.ts';
 import { loadPlan } from '../plan/load.ts';
-import { describePlan } from '../plan/overview.ts';
 import type { TargetName } from '../plan/plan.ts';
 import { InputError } from '../runtime/errors.ts';
 import { diskProject, folderBeside } from '../source/disk-project.ts';
 import { EXIT, plain, print, printJson, warn } from './output.ts';
+import { describePlan } from './plan-overview.ts';
 
 interface PlanOptions {
   target?: TargetName;

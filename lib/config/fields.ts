@@ -73,9 +73,11 @@ export const flag = parsed(
   { type: 'boolean' },
 );
 
-export const name = matching(
-  new RegExp(`^(?!__proto__$)\\P{Cc}{1,${LIMITS.nameLength}}$`, 'u'),
-  `a name of 1 to ${LIMITS.nameLength} characters on one line`,
+const NAME = new RegExp(`^(?!__proto__$)\\P{Cc}{1,${LIMITS.nameLength}}$`, 'u');
+
+/** History is kept by name, so names that look the same must be the same. */
+export const name = parsed(`a name of 1 to ${LIMITS.nameLength} characters on one line`, (word) =>
+  NAME.test(word) ? word.normalize('NFC').replace(/\p{Zs}/gu, ' ') : undefined,
 );
 
 export const dnsLabel = (longest: number): Field<string> =>

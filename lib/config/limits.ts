@@ -5,7 +5,7 @@ export const LIMITS = {
   nesting: 40,
   aliases: 1000,
   /** Values in one file, counting each alias as what it stands for. */
-  values: 100_000,
+  values: 50_000,
   trials: 10_000,
   /** All cases together, once their matrix values and manifests are filled in. */
   expandedBytes: 16 * 1024 * 1024,

@@ -15,6 +15,8 @@ export interface Problem extends Position {
 }
 
 const MOST_PROBLEMS = 100;
+/** One problem of an experiment comes again with each of its cases. */
+const MOST_REPORTS = 2000;
 
 function describe({ file, line, column, path, message }: Problem): string {
   // Keys are the user's text, and must not reach a terminal as control codes.
@@ -43,7 +45,7 @@ export class Problems {
   add(problem: Problem): void {
     this.reports++;
     this.found.set(describe(problem), problem);
-    if (this.found.size >= MOST_PROBLEMS) throw this.error();
+    if (this.found.size >= MOST_PROBLEMS || this.reports >= MOST_REPORTS) throw this.error();
   }
 
   get any(): boolean {

@@ -1,7 +1,8 @@
-import type { ErrorCode, YAMLError } from 'yaml';
+import { CST, type ErrorCode, Lexer, type YAMLError } from 'yaml';
 import { LIMITS } from './limits.ts';
 
 export const TOO_DEEP = `nested more than ${LIMITS.nesting} levels deep, which is the limit`;
+export const TOO_MANY = `more than ${LIMITS.values} values, counting what aliases stand for, which is the limit`;
 const QUOTE = 'Put the value in quotes.';
 export const TAGGED = `a value that starts with ! is a YAML tag, and none is supported. ${QUOTE}`;
 export const ODD_INDENT = 'this line is indented with a no-break space. Use plain spaces.';
@@ -25,7 +26,34 @@ const CAUSES: Partial<Record<ErrorCode, string>> = {
 export function syntaxCause(error: YAMLError, line: string): string {
   if (/^ *\t/.test(line)) return CAUSES.TAB_AS_INDENT as string;
   if (ODD_SPACE_FIRST.test(line)) return ODD_INDENT;
+  if (line.startsWith('```')) return 'this is a Markdown code fence. Remove it, and the one at the end.';
+  if (/^\s*\/[/*]/.test(line)) return 'a comment starts with #, not with // or /*.';
+  if (line.includes('\u00a0')) return 'this line holds a no-break space. Use plain spaces.';
   const cause = CAUSES[error.code] ?? `this is not valid YAML or JSON. ${INDENT}`;
   if (/[[{][^"']{0,200}\$\{/.test(line)) return `inside { } or [ ], a value that holds \${ must be in quotes.`;
   return /[“”‘’]/.test(line) ? `${cause} The line has curly quotes, which do not quote.` : cause;
+}
+
+const DEPTH_CHANGE: Record<string, number> = {
+  'flow-map-start': 1,
+  'flow-seq-start': 1,
+  'flow-map-end': -1,
+  'flow-seq-end': -1,
+};
+const STARTS_VALUE = new Set(['comma', 'seq-item-ind', 'doc-start']);
+
+/** What is past a limit, seen from the tokens alone: the tree of such a file would take hundreds of megabytes. */
+export function firstExcess(text: string): { line: number; cause: string } | undefined {
+  let [line, depth, values] = [1, 0, 0];
+  let isText = false;
+  for (const token of new Lexer().lex(text)) {
+    const type: string = (!isText && CST.tokenType(token)) || '';
+    isText = type === 'scalar';
+    depth += DEPTH_CHANGE[type] ?? 0;
+    if (depth > LIMITS.nesting) return { line, cause: TOO_DEEP };
+    if (depth < -LIMITS.nesting) return { line, cause: 'a ] or } here closes nothing.' };
+    if (STARTS_VALUE.has(type) && ++values > LIMITS.values) return { line, cause: TOO_MANY };
+    if (token.includes('\n')) line += token.split('\n').length - 1;
+  }
+  return undefined;
 }

@@ -93,7 +93,8 @@ function report(issue: Issue, root: unknown, top: Place, misspelt: Set<string>):
       `${where === place ? 'this key' : 'a key here'} is not allowed. Expected ${issue.issues[0]?.message}.`,
     );
   } else if (value === undefined || value === null) {
-    if (value === null || !misspelt.has(path.join('.'))) place.report(`is missing. Expected ${issue.message}.`);
+    if (value === null || !misspelt.has(path.join('.')))
+      place.report(`is ${value === null ? 'empty' : 'missing'}. Expected ${issue.message}.`);
   } else if (value !== UNRESOLVED) {
     const words = issue.message.startsWith(ONE_OF) ? issue.message.slice(ONE_OF.length).split(/, |; /) : [];
     const likely = nearest(String(value), words);

@@ -2,7 +2,7 @@ import { isAlias, isMap, isScalar, isSeq, LineCounter, type Node, parseAllDocume
 import { LIMITS } from './limits.ts';
 import { Place, type Position, type Problems } from './problems.ts';
 import { show } from './secrecy.ts';
-import { ODD_INDENT, ODD_SPACE_FIRST, syntaxCause, TAGGED, TOO_DEEP } from './syntax.ts';
+import { firstExcess, ODD_INDENT, ODD_SPACE_FIRST, syntaxCause, TAGGED, TOO_DEEP, TOO_MANY } from './syntax.ts';
 import { isMapping, type Mapping, type Path, valueAt, Written } from './values.ts';
 
 export interface YamlDocument {
@@ -47,8 +47,7 @@ class Builder {
     if (node.tag === '!') here().refuse(TAGGED);
     const built = isAlias(node) ? this.follow(node.source, here()) : this.convert(node, level);
     if (level + built.depth > LIMITS.nesting) here().refuse(TOO_DEEP);
-    if (built.size > LIMITS.values)
-      here().refuse(`more than ${LIMITS.values} values, aliases included, which is the limit`);
+    if (built.size > LIMITS.values) here().refuse(TOO_MANY);
     if (node.anchor) this.anchors.set(node.anchor, built);
     return built;
   }
@@ -126,6 +125,8 @@ export function readYaml(text: string, name: string, problems: Problems, dialect
   if (/[\0\uFFFD]/.test(text)) spot(0).refuse('the file is not UTF-8 text. Save it as UTF-8.');
 
   const clean = text.replace(/^\uFEFF/, '').replace(/\r\n?/g, '\n');
+  const excess = firstExcess(clean);
+  if (excess) new Place({ name, problems, locate: () => ({ line: excess.line, column: 1 }) }).refuse(excess.cause);
   const options = { lineCounter: lines, prettyErrors: false, uniqueKeys: false, resolveKnownTags: false };
   const documents = parseAllDocuments(clean, { ...options, ...(dialect && KUBERNETES) });
   const errors = documents.flatMap((document) => [
@@ -141,7 +142,7 @@ export function readYaml(text: string, name: string, problems: Problems, dialect
   return documents.flatMap(({ contents }) => {
     const { value, size: more } = builder.build(contents, 0);
     size += more;
-    if (size > LIMITS.values) spot(0).refuse(`more than ${LIMITS.values} values, which is the limit`);
+    if (size > LIMITS.values) spot(0).refuse(TOO_MANY);
     const entryAt = (path: Path): Entry | undefined =>
       builder.entries.get(valueAt(value, path.slice(0, -1)) as object)?.get(path.at(-1) ?? '');
     const locate = (path: Path): Position => {

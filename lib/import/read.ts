@@ -21,7 +21,7 @@ function readJsonnet(text: string, file: string): string {
 
 /** The documents of a file to import, with Kubernetes Lists opened. */
 export function readDocuments(text: string, file: string): unknown[] {
-  const isJsonnet = /\.(lib|j)sonnet$/i.test(file) && text.length <= LIMITS.fileBytes;
+  const isJsonnet = /\.(lib|j)sonnet$/i.test(file) && text.trim() && text.length <= LIMITS.fileBytes;
   const problems = new Problems();
   const documents = readYaml(isJsonnet ? readJsonnet(text, file) : text, file, problems, 'kubernetes');
   if (problems.any) throw problems.error();

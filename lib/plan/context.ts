@@ -20,5 +20,5 @@ export interface Variant extends Checked<Experiment> {
   place: Place;
   params: Record<string, Scalar>;
   /** Every label of every axis of the experiment. */
-  axes: Map<string, Scalar[]>;
+  axes: Map<string, Set<string>>;
 }

@@ -90,6 +90,7 @@ export async function loadPlan(text: string, options: LoadOptions): Promise<Plan
     storage: planStorage(cases, planning),
     sources,
     secrets: planSecrets(usedSecrets, planning),
+    secretVariables: Object.values(settings.secrets).flatMap(({ env }) => env ?? []),
     registries,
     pools: pools.map(({ pool }) => pool),
     cases,

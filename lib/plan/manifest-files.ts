@@ -15,7 +15,8 @@ export const VARIABLE = /\$(?:\{([A-Za-z_]\w*)\}|([A-Za-z_]\w*))/g;
 const PARSING_WEIGHT = 16;
 const FREE_TEXT = /^(command|args|value|annotations|data|stringData)$/;
 const TEXT = /^(labels|matchLabels|nodeSelector|values|name|namespace|image)$/;
-const COUNT = /^(replicas|m(in|ax)Replicas|numNodes|parallelism|completions|slotsPerWorker|minAvailable)$/;
+const COUNT =
+  /^(replicas|m(in|ax)Replicas|numNodes|parallelism|completions|slotsPerWorker|minAvailable|backoffLimit|containerPort)$/;
 
 /** Whether a `$` may stay in this field, for a shell or a program to read. */
 export const isFreeText = (path: Path): boolean => path.some((key) => FREE_TEXT.test(String(key)));

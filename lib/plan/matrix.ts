@@ -79,7 +79,9 @@ export function expandExperiments(config: Config): Variant[] {
     const choices = Object.entries(matrix).map(([axis, values]) => readAxis(axis, values, place.at('matrix', axis)));
     const count = choices.reduce((product, each) => product * each.length, 1) + variants.length;
     if (count > LIMITS.trials) tooManyTrials(place.at('matrix'), count);
-    const axes = new Map(Object.keys(matrix).map((axis, at) => [axis, (choices[at] ?? []).map(({ label }) => label)]));
+    const axes = new Map(
+      Object.keys(matrix).map((axis, at) => [axis, new Set(choices[at]?.map(({ label }) => String(label)))]),
+    );
 
     for (const combination of combinations(choices)) {
       const values = Object.fromEntries(combination.map(({ axis, value }) => [axis, value]));

@@ -34,11 +34,13 @@ function toSpec(metric: MetricConfig, place: Place): MetricSpec | undefined {
 
 function matches(where: Record<string, unknown[]>, { params, axes }: Variant, place: Place): boolean {
   const verdicts = Object.entries(where).map(([axis, wanted]) => {
-    const labels = axes.get(axis)?.map(String);
+    const labels = axes.get(axis);
     if (!labels)
       return place.at(axis).report(`the matrix has no axis ${show(axis)}. ${choices(axis, [...axes.keys()])}`);
-    for (const value of wanted.map(String).filter((each) => !labels.includes(each))) {
-      place.at(axis).report(`no case has ${show(value)}, so this rule would check nothing. ${choices(value, labels)}`);
+    for (const value of wanted.map(String).filter((each) => !labels.has(each))) {
+      place
+        .at(axis)
+        .report(`no case has ${show(value)}, so this rule would check nothing. ${choices(value, [...labels])}`);
     }
     return wanted.map(String).includes(String(params[axis]));
   });
@@ -82,6 +84,16 @@ export function planMeasures(variant: Variant, job: Job | undefined): Pick<Case,
     if (!spec) return [];
     if (spec.role && roles && !roles.includes(spec.role)) {
       place.at('role').report(`the job has no role ${show(spec.role)}. ${choices(spec.role, roles)}`);
+    }
+    if (
+      spec.type !== 'parser' &&
+      spec.across === 'sum' &&
+      spec.per === 'gpu' &&
+      job?.roles.some(({ gpus }) => gpus > 1)
+    ) {
+      place
+        .at('across')
+        .report("a sum over replicas of one GPU's value covers neither a GPU nor the job. Use `across: mean`.");
     }
     const kinds = spec.type === 'parser' ? parserNamed(spec.parser).metrics : { [spec.name]: spec };
     for (const [name, { better }] of Object.entries(kinds)) {

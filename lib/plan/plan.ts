@@ -31,6 +31,8 @@ export interface Plan {
   storage: Storage[];
   sources: Source[];
   secrets: Secret[];
+  /** The CLI's variables that any declared secret reads, used or not. A local job inherits none of them. */
+  secretVariables?: string[];
   registries: Registry[];
   addons: Addon[];
   /** Targets local and kubernetes have exactly one. */

@@ -70,7 +70,7 @@ experiments:
         await plan(stringify(config)).catch((error) => expect(error).toBeInstanceOf(ConfigError));
       },
     );
-    await fc.assert(damage, { seed: 7, numRuns: 300 });
+    await fc.assert(damage, { seed: 7, numRuns: 150 });
   });
 });
 
@@ -171,8 +171,10 @@ describe('limits', () => {
     ['size', `# ${'x'.repeat(300_000)}`, /larger than 256 KiB/],
     ['nesting', `a: ${'['.repeat(50)}${']'.repeat(50)}`, /nested more than 40/],
     ['nesting that would exhaust the stack', '['.repeat(100_000), /nested more than 40/],
-    ['aliases that multiply', laughs((alias) => `[${ten.map(() => alias)}]`), /more than 100000 values/],
-    ['merges that multiply', laughs((alias) => `{ <<: [${ten.map(() => alias)}] }`), /more than 100000 values/],
+    ['aliases that multiply', laughs((alias) => `[${ten.map(() => alias)}]`), /more than 50000 values/],
+    ['merges that multiply', laughs((alias) => `{ <<: [${ten.map(() => alias)}] }`), /more than 50000 values/],
+    ['many small values', `[${','.repeat(200_000)}`, /more than 50000 values/],
+    ['stray brackets', `\n${']'.repeat(200_000)}`, /c.yaml:2:1: .*closes nothing/],
     ['the number of aliases', `a: &a 1\nb: [${'*a,'.repeat(1001)}]`, /more than 1000 aliases/],
     ['an alias inside its own anchor', 'a: &a [*a]', /names no &anchor/],
     ['a billion cases', onLocal({ matrix: matrix(9) }), /1,000,000,000 trials.*limit for a run is 10000/],

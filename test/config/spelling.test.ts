@@ -46,6 +46,8 @@ experiments:
     ],
     ['a duplicate key', withLines('repeat: 2\nrepeat: 3'), /c.yaml:6:5: duplicate key "repeat", first on line 5/],
     ['a duplicate key in JSON', '{"name":"a",\n"name":"b"}', /c.yaml:2:1: duplicate key/],
+    ['a code fence', `\`\`\`yaml\n${CLEAN}\`\`\`\n`, /c.yaml:1:1: .*code fence/],
+    ['a no-break space after a key', CLEAN.replace(': ', ':\u00a0'), /no-break space/],
     ['nothing', '', /empty/],
     ['only comments', '# later\n', /empty/],
     ['UTF-16', Buffer.from(CLEAN, 'utf16le').toString(), /not UTF-8/],
@@ -107,6 +109,10 @@ experiments:
 
   it.each(['2,50', '€250', '0,250', 0])('refuses the amount %s', async (maxCost) => {
     expect(await refusal(onLocal({}, { limits: { maxCost } }))).toMatch(/maxCost: .* Expected US dollars/);
+  });
+
+  it('takes names that look the same as the same', async () => {
+    expect((await firstCase(onLocal({ name: 'cafe\u0301\u00a0au lait' }))).experiment).toBe('caf\u00e9 au lait');
   });
 
   it('takes kinds and other words in any letter case', async () => {

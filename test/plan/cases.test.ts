@@ -184,6 +184,7 @@ describe('metrics and expect', () => {
     [{ expect: { score: { min: 2, max: 1 } } }, /no value is both/],
     [{ matrix: { n: [1] }, expect: { score: { where: { n: 2 }, min: 1 } } }, /would check nothing/],
     [{ metrics: [{ ...score, better: undefined }], expect: { score: { maxRegression: '5%' } } }, /which way is worse/],
+    [{ gpus: 2, metrics: [{ ...score, per: 'gpu', across: 'sum' }] }, /covers neither/],
     [{ metrics: [score, score] }, /second metric named "score"/],
     [{ metrics: [{ ...score, pattern: 's \\S+' }] }, /no group/],
     [{ metrics: [{ ...score, role: 'ps' }] }, /no role "ps"/],
@@ -208,6 +209,7 @@ describe('storage and secrets', () => {
     });
     expect(planned.storage).toEqual([{ name: 'data', mountPath: '/data', ...served }]);
     expect(planned.cases[0]).toMatchObject({ storage: 'data', cache });
+    expect(planned.secretVariables).toEqual(['T', 'U']);
     expect(planned.secrets).toMatchObject([{ name: 'T', from, variables: { T: null } }]);
   });
 

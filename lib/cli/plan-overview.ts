@@ -1,35 +1,22 @@
-import { type Estimate, estimatePlan, type Spend } from './estimate.ts';
-import type { Case, Plan, Pool } from './plan.ts';
+import { type Estimate, estimatePlan, type Spend } from '../plan/estimate.ts';
+import type { Case, Plan, Pool } from '../plan/plan.ts';
+import { renderTable } from '../report/table.ts';
+import { countOf, formatDuration } from '../report/text.ts';
 
 const MOST_CASES = 60;
 
-const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`;
 const money = (usd: number | null): string => (usd === null ? 'no price' : `$${usd.toFixed(2)}`);
 
-function time(seconds: number): string {
-  if (seconds < 60) return `${seconds}s`;
-  const minutes = Math.round(seconds / 60);
-  return `${minutes >= 60 ? `${Math.floor(minutes / 60)}h` : ''}${minutes % 60 ? `${minutes % 60}m` : ''}`;
-}
+const spent = ({ seconds, usd }: Spend): string => `${formatDuration(seconds)}, ${money(usd)}`;
 
-const spent = ({ seconds, usd }: Spend): string => `${time(seconds)}, ${money(usd)}`;
-
-function table(rows: string[][]): string {
-  const widths = (rows[0] ?? []).map((_, column) => Math.max(...rows.map((row) => row[column]?.length ?? 0)));
-  return rows
-    .map((row) =>
-      row
-        .map((cell, column) => cell.padEnd(widths[column] ?? 0))
-        .join('  ')
-        .trimEnd(),
-    )
-    .join('\n');
+function table([titles = [], ...rows]: string[][]): string {
+  return renderTable({ columns: titles.map((title) => ({ title })), rows }, { color: false });
 }
 
 function podsOf({ job, services, efaDevices, storage }: Case): string {
-  const gpus = (count: number): string => (count ? ` (${counted(count, 'GPU')})` : '');
+  const gpus = (count: number): string => (count ? ` (${countOf(count, 'GPU')})` : '');
   return [
-    ...(job.tasks ? [counted(job.tasks, 'task')] : []),
+    ...(job.tasks ? [countOf(job.tasks, 'task')] : []),
     ...job.roles.map((role) => `${role.replicas} × ${role.name}${gpus(role.gpus)}`),
     ...services.map((service) => `service ${service.name}${gpus(service.type === 'container' ? service.gpus : 0)}`),
     ...(efaDevices ? [`${efaDevices} EFA each`] : []),
@@ -47,13 +34,13 @@ function casesTable(plan: Plan): string {
       [each.experiment, ...params].join(' ').replace(/\s/g, ' '),
       each.job.kind,
       ...nodes(`${each.nodeCount}${each.instanceType ? ` × ${each.instanceType}` : ''}`),
-      `${trials.length - warmups}${warmups ? ` + ${counted(warmups, 'warm-up')}` : ''}`,
+      `${trials.length - warmups}${warmups ? ` + ${countOf(warmups, 'warm-up')}` : ''}`,
       podsOf(each),
     ];
   });
   const more = plan.cases.length - rows.length;
   return (
-    table([['CASE', 'KIND', ...nodes('NODES'), 'TRIALS', 'REPLICAS'], ...rows]) +
+    table([['case', 'kind', ...nodes('nodes'), 'trials', 'replicas'], ...rows]) +
     (more ? `\n… and ${more} more; --json has all.` : '')
   );
 }
@@ -75,10 +62,10 @@ function costs(plan: Plan, estimate: Estimate): string[] {
   const { maxCost, maxSeconds } = plan.limits;
   const { keepWarmSeconds } = plan.cluster;
   const lines = [
-    `Limits: ${money(maxCost)} and ${time(maxSeconds)}. Fixed is start-up and teardown; the worst case runs every trial into its timeouts.`,
+    `Limits: ${money(maxCost)} and ${formatDuration(maxSeconds)}. Fixed is start-up and teardown; the worst case runs every trial into its timeouts.`,
     `These are modelled from typical start-up times${dates.size ? ` and us-east-1 on-demand prices of ${[...dates].join(', ')}` : ''}.`,
     keepWarmSeconds &&
-      `The control plane and system node then stay for ${time(keepWarmSeconds)}, at about ${money(estimate.warmUsd)}.`,
+      `The control plane and system node then stay for ${formatDuration(keepWarmSeconds)}, at about ${money(estimate.warmUsd)}.`,
     estimate.fixed.usd === null &&
       'A type with no price here needs a live one, or nodes.price: otherwise the run is refused.',
     ((estimate.fixed.usd ?? 0) >= maxCost || estimate.fixed.seconds >= maxSeconds) &&
@@ -86,7 +73,7 @@ function costs(plan: Plan, estimate: Estimate): string[] {
   ];
   return [
     table([
-      ['POOL', 'NODES', 'AN HOUR', 'FIXED', 'WORST CASE'],
+      ['pool', 'nodes', 'an hour', 'fixed', 'worst case'],
       ...rows,
       ['shared', 'control plane, system node, storage', money(estimate.sharedUsdPerHour)],
       ['whole run', '', '', spent(estimate.fixed), spent(estimate.worst)],
@@ -115,7 +102,7 @@ export function describePlan(plan: Plan): string {
     ...listed('Schedule, when dropped in S3', plan.schedule ? [plan.schedule] : []),
     ...plan.notes.map((note) => `Note: ${note}`),
   ];
-  const title = `${plan.name}: ${counted(plan.trials.length, 'trial')} of ${counted(plan.cases.length, 'case')} on ${plan.target}`;
+  const title = `${plan.name}: ${countOf(plan.trials.length, 'trial')} of ${countOf(plan.cases.length, 'case')} on ${plan.target}`;
   return [title, casesTable(plan), ...(estimate ? costs(plan, estimate) : []), facts.join('\n')]
     .filter(Boolean)
     .join('\n\n');
