@@ -1,11 +1,11 @@
 import { type Estimate, estimatePlan, type Spend } from '../plan/estimate.ts';
 import type { Case, Plan, Pool } from '../plan/plan.ts';
 import { renderTable } from '../report/table.ts';
-import { countOf, formatDuration } from '../report/text.ts';
+import { countOf, formatDuration, formatUsd } from '../report/text.ts';
 
 const MOST_CASES = 60;
 
-const money = (usd: number | null): string => (usd === null ? 'no price' : `$${usd.toFixed(2)}`);
+const money = (usd: number | null): string => (usd === null ? 'no price' : formatUsd(usd));
 
 const spent = ({ seconds, usd }: Spend): string => `${formatDuration(seconds)}, ${money(usd)}`;
 
