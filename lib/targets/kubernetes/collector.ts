@@ -5,6 +5,7 @@ import { KEEPER, OUTPUT_PATH } from '../../jobs/attach.ts';
 import type { Clock } from '../../runtime/clock.ts';
 import { messageOf } from '../../runtime/errors.ts';
 import type { Capture } from '../target.ts';
+import { refused } from './api.ts';
 import { COMMANDS } from './commands.ts';
 import { ContainerLog, mayHaveRotated } from './container-log.ts';
 import { type Attempt, isService, type Ledger, type SeenPod } from './ledger.ts';
@@ -203,8 +204,12 @@ export class Collector {
           await work(signal);
           return undefined;
         } catch (error) {
-          if (signal.aborted) return `node ${seen.node} did not answer in time`;
-          if (tries === TRIES) return messageOf(error instanceof AggregateError ? error.errors[0] : error);
+          if (halt.aborted) break;
+          if (signal.aborted || tries === TRIES) {
+            seen.unreachable ||= signal.aborted || refused(error, 500, 502, 503, 504);
+            if (signal.aborted) return `node ${seen.node} did not answer in time`;
+            return messageOf(error instanceof AggregateError ? error.errors[0] : error);
+          }
         }
         await clock.sleep(500 * tries, signal);
       }

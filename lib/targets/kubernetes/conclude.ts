@@ -23,10 +23,11 @@ export async function findOomKill(site: Site, { ledger }: Scene, signal: AbortSi
 export function conclude(scene: Scene, judged: Verdict): JobEnd {
   const { ledger, now } = scene;
   const pods = ledger.pods.filter((seen) => !isService(seen));
-  const verdict = judged.status === 'succeeded' ? (lostOutput(scene) ?? judged) : judged;
+  const heard = withSilentNode(scene, judged);
+  const verdict = heard.status === 'succeeded' ? (lostOutput(scene) ?? heard) : heard;
   const attempts = pods.flatMap((seen) => seen.attempts);
   const current = [...currentPods(ledger).values()].filter((seen) => !isService(seen));
-  const succeeded = judged.status === 'succeeded';
+  const succeeded = verdict.status === 'succeeded';
   const exits = attempts.flatMap(({ exit }) => exit?.at ?? []);
   const startedAt = attempts.reduce((first, attempt) => Math.min(first, attempt.startedAt), Number.POSITIVE_INFINITY);
   const lastPhase = succeeded ? 'Completed' : verdict.status === 'cancelled' ? 'Cancelled' : 'Failed';
@@ -49,6 +50,16 @@ function timesOf({ createdAt, attempts }: SeenPod): NonNullable<JobEnd['tasks']>
   const [first] = attempts;
   const exit = attempts.at(-1)?.exit;
   return first && exit ? [{ createdAt, startedAt: first.startedAt, endedAt: exit.at }] : [];
+}
+
+/** A replica that was still running may have lost its node, which would explain a failure and spoil a success. */
+function withSilentNode({ ledger }: Scene, verdict: Verdict): Verdict {
+  const seen = ledger.pods.find((pod) => !exitOf(pod) && (pod.loss ? pod.loss.cause === 'node' : pod.unreachable));
+  if (!seen || verdict.status === 'interrupted' || verdict.status === 'cancelled') return verdict;
+  const replica = seen.replica.name;
+  const doubt = `${replica}: ${seen.loss?.reason ?? `node ${seen.node} does not answer, and may be lost`}`;
+  if (verdict.status === 'succeeded') return { status: 'interrupted', reason: doubt, replica };
+  return { ...verdict, reason: `${verdict.reason}; ${doubt}` };
 }
 
 function lostOutput({ ledger, replicas }: Scene): Verdict | undefined {

@@ -28,8 +28,8 @@ export function judge(scene: Scene): Verdict | undefined {
   const restarting = all.some(({ allowed }) => allowed);
   const fatal = all.filter(({ allowed, deletion }) => !allowed && !(deletion && restarting));
   if (completedAt !== undefined) {
-    // What befalls the other replicas once the deciding ones have gone is no failure.
-    const earlier = fatal.filter(({ exitedAt = completedAt }) => exitedAt < completedAt);
+    // The other replicas may exit, or be deleted by the operator, once the deciding ones have gone.
+    const earlier = fatal.filter(({ exitedAt = 0, deletion }) => !deletion && exitedAt < completedAt);
     return firstOf(earlier) ?? { status: 'succeeded' };
   }
   const cause = firstOf(fatal.filter(({ deletion }) => !deletion));

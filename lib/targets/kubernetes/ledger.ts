@@ -56,6 +56,8 @@ export interface SeenPod {
   loss?: Loss;
   gone?: boolean;
   released?: boolean;
+  /** Its kubelet did not answer when the trial ended. A node is marked as lost only some 50 s after it is. */
+  unreachable?: boolean;
   /** Why its output could not be kept. */
   outputProblem?: string;
 }

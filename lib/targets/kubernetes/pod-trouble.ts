@@ -72,7 +72,11 @@ export function jobTrouble(events: KeptEvent[]): Trouble | undefined {
   const refusal = events.findLast(
     ({ reason, message }) => /^FailedCreate(Pod)?$/.test(reason) && /is (forbidden|invalid)/.test(message),
   );
-  if (!refusal) return undefined;
+  // Volcano makes no pods until its queue has room for the whole gang.
+  const gang = events.findLast(({ reason }) => reason === 'PodGroupPending');
+  if (!refusal) {
+    return gang && { kind: 'schedule', reason: `unschedulable: ${gang.message}`, patienceMs: Number.POSITIVE_INFINITY };
+  }
   // A quota that is used up may be freed.
   const patienceMs = /exceeded quota/.test(refusal.message) ? Number.POSITIVE_INFINITY : MOMENT_MS;
   return { kind: 'create', reason: `spec rejected by the cluster: ${refusal.message}`, patienceMs };

@@ -53,7 +53,7 @@ async function missingPermissions(api: KubeApi, plan: Plan): Promise<string[]> {
     ...needs('namespaces', exists ? [] : ['create', 'get', 'delete'], { namespace: undefined }),
     ...needs('pods', ['list', 'watch', 'delete', 'deletecollection']),
     ...needs('pods', ['get'], { subresource: 'log' }),
-    ...needs('pods', ['get'], { subresource: 'exec' }),
+    ...needs('pods', ['get', 'create'], { subresource: 'exec' }),
     ...needs('jobs', plan.cases.some(({ job }) => job.kind === 'job') ? [...writing, 'watch'] : [], { group: 'batch' }),
     ...needs('configmaps', namespace ? writing : []),
     ...needs('secrets', plan.secrets.length > 0 ? [...writing, 'get'] : []),

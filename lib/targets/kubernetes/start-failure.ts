@@ -60,13 +60,15 @@ export function startFailure(scene: Scene): Verdict | undefined {
 function troublesOf({ ledger, live }: Scene, noTurnToWaitFor: boolean): Troubled[] {
   const waiting = waitingPods(ledger);
   const ofJob = waiting.length === 0 && ledger.runningAt === undefined && jobTrouble(ledger.events);
-  if (ofJob) return [ofJob];
+  const bounded = (trouble: Troubled): Troubled =>
+    trouble.kind === 'schedule' && noTurnToWaitFor
+      ? { ...trouble, patienceMs: Math.min(trouble.patienceMs, PARTIAL_START_MS) }
+      : trouble;
+  if (ofJob) return [bounded(ofJob)];
   return waiting.flatMap((seen) => {
     const pod = live.get(seen.name);
     const trouble = pod && troubleOf(pod, ledger.events);
-    if (!trouble) return [];
-    const limit = trouble.kind === 'schedule' && noTurnToWaitFor ? PARTIAL_START_MS : trouble.patienceMs;
-    return { ...trouble, seen, patienceMs: Math.min(trouble.patienceMs, limit) };
+    return trouble ? bounded({ ...trouble, seen }) : [];
   });
 }
 

@@ -26,7 +26,8 @@ describe('a failure is named, and the other experiments go on', () => {
         {
           name: 'exit',
           replicas: 2,
-          command: '[ $RANK = 0 ] && { echo waiting; sleep 600; }; sleep 1; echo last words; exit 3',
+          command: `[ $RANK = 0 ] && { echo waiting; nc -l -p 7 -e /bin/true; sleep 600; }
+            until nc $MASTER_ADDR 7 2>/dev/null; do sleep 1; done; sleep 3; echo last words; exit 3`,
         },
         { name: 'oom', resources: small, command: `echo loading; exec ${EAT_MEMORY}` },
         // Field failure 18: the rank is killed under a parent that lives on, and another replica reports the error.

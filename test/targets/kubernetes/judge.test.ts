@@ -86,6 +86,19 @@ describe('the verdict on a trial', () => {
     }
   });
 
+  it('gives no number when a replica that does not decide was evicted, or its node fell silent', () => {
+    const evicted = trial('mpijob', { launcher: 1, worker: 1 });
+    evicted.pod('worker-0', running, EVICTING);
+    expect(evicted.pod('launcher-0', exited(0, 5))).toMatchObject({ status: 'failed', replica: 'worker-0' });
+    const { scene, pod } = trial('mpijob', { launcher: 1, worker: 1 });
+    pod('worker-0', running);
+    scene.ledger.pods[0].unreachable = true;
+    expect(conclude(scene, pod('launcher-0', exited(0, 5)))).toMatchObject({
+      status: 'interrupted',
+      replica: 'worker-0',
+    });
+  });
+
   it('names the cause rather than the replica that was seen to fail first', () => {
     const { pod, after } = trial('job', { worker: 3 });
     pod('worker-0', exited(1, 10));
