@@ -211,14 +211,11 @@ describe('restarts that the user allows', () => {
     expect([mayRestart(job, 'worker', 'failure'), mayRestart(job, 'worker', 'eviction')]).toEqual([true, false]);
   });
 
-  it('keep Volcano’s policies, and abort on what they leave open', async () => {
+  it('keep Volcano’s restart on eviction clear of an abort on the failure that precedes it', async () => {
     const policies = [{ event: 'PodEvicted', action: 'RestartJob' }];
     const { main, job } = await render({ ...SAMPLES.volcano, volcano: { policies, minAvailable: 2, queue: 'gpu' } });
     expect(main.spec).toMatchObject({ minAvailable: 2, queue: 'gpu', schedulerName: 'volcano' });
-    expect(main.spec.policies).toEqual([
-      ...policies,
-      ...['PodFailed', 'TaskFailed'].map((event) => ({ event, action: 'AbortJob' })),
-    ]);
+    expect(main.spec.policies).toEqual([...policies, { event: 'TaskFailed', action: 'AbortJob' }]);
     expect([mayRestart(job, 'ps', 'failure'), mayRestart(job, 'ps', 'eviction')]).toEqual([false, true]);
   });
 });

@@ -63,9 +63,10 @@ export const mpiRoles = (job: Job): ReturnType<typeof mpiRolesOf> => mpiRolesOf(
 
 const EVENTS = { failure: ['*', 'PodFailed', 'TaskFailed', 'ExitCode'], eviction: ['*', 'PodEvicted'] };
 
-export function restartsOn(job: Job, role: string, cause: keyof typeof EVENTS): boolean {
-  return volcanoOptions(job).policies.some(
-    (policy) =>
-      (policy.role ?? role) === role && EVENTS[cause].includes(policy.event) && /^Restart/.test(policy.action),
-  );
-}
+type Cause = keyof typeof EVENTS;
+
+export const restarts = ({ event, action }: VolcanoPolicy, cause: Cause): boolean =>
+  EVENTS[cause].includes(event) && action.startsWith('Restart');
+
+export const restartsOn = (job: Job, role: string, cause: Cause): boolean =>
+  volcanoOptions(job).policies.some((policy) => (policy.role ?? role) === role && restarts(policy, cause));

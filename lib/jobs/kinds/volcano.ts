@@ -21,6 +21,7 @@ import {
   mpiRolesOf,
   optionsOfSpec,
   type Policy,
+  restarts,
   type Task,
   taskFor,
   VOLCANO_API,
@@ -89,6 +90,8 @@ function settle({ main }: JobObjects): void {
   });
   // With no policy, an evicted pod is created again, and a dead rank leaves the others waiting for ever.
   const handled = (spec.policies ?? []).flatMap(eventsOf);
+  // An evicted pod fails before it goes, so aborting on failure would forestall a restart on eviction.
+  if (optionsOfSpec(spec).policies.some((policy) => restarts(policy, 'eviction'))) handled.push('PodFailed');
   const unhandled = ['PodFailed', 'PodEvicted', 'TaskFailed'].filter((event) => !handled.includes(event));
   if (!handled.includes('*')) {
     spec.policies = [...(spec.policies ?? []), ...unhandled.map((event) => ({ event, action: 'AbortJob' }))];

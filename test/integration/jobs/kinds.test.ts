@@ -148,7 +148,7 @@ describeShared('every kind, through the CLI and the stand-in operators', () => {
       name: 'own',
       manifest: 'set.yaml',
       vars: { SIZE: 9 },
-      metrics: [{ ...score[0], across: 'sum' }],
+      metrics: [{ ...score[0], role: 'work', across: 'sum' }],
     };
     const run = await succeed([experiment], { files: { 'set.yaml': asYaml(objects) } });
     expect(run.trial('own').metrics.score.value).toBe(18);

@@ -67,10 +67,8 @@ async function createPods(job, cluster) {
 }
 
 function eventOf(task, pods, wasRunning) {
-  // A pod counts as evicted from the moment that its deletion is asked for, however it then exits.
-  const own = pods.filter(
-    ({ metadata }) => metadata.labels['volcano.sh/task-spec'] === task.name && !metadata.deletionTimestamp,
-  );
+  // A deleted pod that exits non-zero is PodFailed first, and PodEvicted only once it has gone.
+  const own = pods.filter(({ metadata }) => metadata.labels['volcano.sh/task-spec'] === task.name);
   if (wasRunning && own.length < task.replicas) return 'PodEvicted';
   if (inPhase(own, 'Failed').length > 0) return 'PodFailed';
   return inPhase(own, 'Succeeded').length === task.replicas ? 'TaskCompleted' : undefined;
@@ -95,8 +93,8 @@ async function reconcile(job, cluster) {
     if (action === 'RestartJob') return entering('Restarting', { retryCount: retryCount + 1 });
     if (FINAL[action]) return entering(FINAL[action]);
   }
-  await createPods(job, cluster);
   const total = job.spec.tasks.reduce((sum, { replicas }) => sum + replicas, 0);
+  if (pods.length < total) await createPods(job, cluster);
   if (pods.length === total && pods.every(hasEnded))
     return entering(inPhase(pods, 'Failed').length > 0 ? 'Failed' : 'Completed');
   return entering(
