@@ -85,6 +85,7 @@ export function problemsOf(scene, faults) {
   return [
     ...(unstarted < 0 || unstarted > (mustSucceed ? 0 : undelivered) ? [`${scene.victims.length} runs started`] : []),
     ...accountProblems(scene),
+    ...(faults === 'none' && scene.subject === 'warm' && scene.keptWarm < 2 ? ['a cluster was not kept warm'] : []),
     ...scene.keptOnWarmCluster.map((what) => `a warm cluster kept ${what}`),
     ...(mustSucceed && scene.aborted.size === 0 ? gpuProblems(scene, RELEASE_MS[faults]) : []),
     ...scene.victims.flatMap((id) => [...runProblems(scene, id, mustSucceed)]),

@@ -14,7 +14,8 @@ export class Scene {
   victims = [];
   /** Those of them that were aborted while running. */
   aborted = new Set();
-  /** What a run left on the cluster that it kept warm. */
+  /** How many runs kept their cluster warm, and what they left on it. */
+  keptWarm = 0;
   keptOnWarmCluster = [];
   #execution = new Map();
 
@@ -73,6 +74,7 @@ export class Scene {
 
   #inspectWarmCluster(runId) {
     if (this.stack.record(runId)?.teardown.status !== 'kept-warm') return;
+    this.keptWarm++;
     const held = this.sim.leftovers();
     const clusters = held.filter(({ type, tags }) => type === 'cluster' && tags[RUN_TAG] === runId);
     const objects = clusters.flatMap(({ id }) => this.sim.kubernetes(id)?.store.all() ?? []);

@@ -24,8 +24,12 @@ export async function isMissed(deletion, subjects) {
     scene.stack.sweeps = false;
     scene.sim.cloud.fault = (call) =>
       `${call.service} ${call.operation}` === deletion && scene.victimOf(call) ? 'no-effect' : undefined;
-    const problems = problemsOf(await scene.play(0), 'none');
-    if (problems.some((problem) => /^(left behind|a GPU was left idle|a warm cluster kept)/.test(problem))) return true;
+    await scene.play(0);
+    // A warm cluster is no leftover until a sweep has had its turn.
+    const signs =
+      scene.keptWarm > 0 ? /left idle|warm cluster kept|not kept warm/ : /left behind|left idle|not kept warm/;
+    const problems = problemsOf(scene, 'none');
+    if (problems.some((problem) => signs.test(problem))) return true;
   }
   return false;
 }
