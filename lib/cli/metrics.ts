@@ -1,4 +1,4 @@
-import { createReadStream } from 'node:fs';
+import { closeSync, openSync, readSync } from 'node:fs';
 import { formatNumber } from '../analysis/format.ts';
 import { evaluateMetrics } from '../metrics/evaluate.ts';
 import { checkParserOptions, PARSER_NAMES } from '../metrics/parsers.ts';
@@ -35,12 +35,24 @@ function specOf({ parser, pattern, set = {} }: Options): MetricSpec {
   return { type: 'parser', parser: parser.toLowerCase(), options: set };
 }
 
+/** One buffer, used again and again: a stream's fresh buffers and thread hops cost more than the parsing. */
+function* chunksOf(file: string): Generator<Buffer> {
+  const [descriptor, buffer] = [openSync(file, 'r'), Buffer.alloc(1 << 18)];
+  try {
+    for (let size = readSync(descriptor, buffer); size > 0; size = readSync(descriptor, buffer)) {
+      yield buffer.subarray(0, size);
+    }
+  } finally {
+    closeSync(descriptor);
+  }
+}
+
 export async function main([file = '']: string[], options: Options): Promise<number> {
   const specs = [specOf(options)];
   const reader = new LogReader(specs, replica);
   let binary: boolean | undefined;
   try {
-    for await (const chunk of file === '-' ? process.stdin : createReadStream(file, { highWaterMark: 1 << 18 })) {
+    for await (const chunk of file === '-' ? process.stdin : chunksOf(file)) {
       binary ??= chunk.includes(0);
       reader.write(chunk);
     }
