@@ -12,7 +12,8 @@ import type { Site } from './site.ts';
  * an MPI rank dies under sshd, and only the launcher exits. The container's cgroup has counted it.
  */
 export async function findOomKill(site: Site, { ledger }: Scene, signal: AbortSignal): Promise<string | undefined> {
-  const running = ledger.pods.filter((seen) => seen.attempts.length > 0 && !exitOf(seen) && !seen.loss);
+  // A container may be running before its pod says so.
+  const running = ledger.pods.filter((seen) => seen.node && !exitOf(seen) && !seen.loss);
   const killed = async ({ name, container, replica }: SeenPod): Promise<string[]> => {
     const counts = await runIn(site, name, container, COMMANDS.countOomKills, signal).catch(() => '');
     return /^oom_kill [1-9]/m.test(counts) ? [replica.name] : [];
