@@ -17,4 +17,6 @@ export interface JobContext {
   runId: string;
   namespace: string;
   placement: Placement;
+  /** The `s3://` folder that the job's Pod Identity may write to. */
+  outputUrl?: string;
 }

@@ -23,6 +23,7 @@ export function equipPod(context: JobContext, template: PodTemplate, container: 
   admitPod(context, pod);
   addAnnotations(template, { [MAIN_CONTAINER]: container.name });
   if (plan.target === 'eks') pod.serviceAccountName ??= serviceAccountName(runId);
+  if (context.outputUrl) defaultEnv(container, literalEnv({ EKSBENCH_S3_OUTPUT: context.outputUrl }));
   setEnv(container, secretEnv(context));
   // The runtime's default of 64 MiB is too small for NCCL and for data loaders.
   mount(pod, container, { name: 'eksbench-shm', emptyDir: { medium: 'Memory' } }, { mountPath: '/dev/shm' });

@@ -3,6 +3,7 @@ import type { JobContext } from '../context.ts';
 import { indexes, type JobObjects, type Kind, numberOn, type PodGroup, podReaders } from '../kind.ts';
 import { addAnnotations, type KubeObject } from '../objects.ts';
 import { passEnvThroughSshd, serveRanks, spellOutSshd } from '../sshd.ts';
+import { defaultEnv, literalEnv } from '../text.ts';
 import { slotsOf } from '../workload.ts';
 import {
   buildReplicaSpecs,
@@ -18,6 +19,13 @@ import {
 const TYPES = ['Launcher', 'Worker'];
 /** A launcher that also runs ranks takes index 0 from the workers' labels. */
 const FIRST_INDEX = 'eksbench.dev/first-index';
+
+/** The operator sets these under Open MPI 4's names. Open MPI 5 ignores those, and runs every rank on the launcher. */
+const OPEN_MPI_5 = {
+  PRTE_MCA_prte_default_hostfile: '/etc/mpi/hostfile',
+  PRTE_MCA_prte_keep_fqdn_hostnames: '1',
+  PRTE_MCA_plm_ssh_args: '-o ConnectionAttempts=10',
+};
 
 interface Spec extends KubeflowSpec {
   mpiReplicaSpecs: ReplicaSpecs;
@@ -48,6 +56,8 @@ function settle({ main }: JobObjects): void {
   settleKubeflow(spec, spec.mpiReplicaSpecs);
   // The default starts the launcher at once, and relies on its retries until the workers are up.
   spec.launcherCreationPolicy ??= 'WaitForWorkersReady';
+  const launcher = spec.mpiReplicaSpecs.Launcher?.template.spec.containers[0];
+  if (launcher) defaultEnv(launcher, literalEnv(OPEN_MPI_5));
   const template = spec.mpiReplicaSpecs.Worker?.template;
   const worker = template?.spec.containers[0];
   if (!template || !worker) return;

@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { afterAll, beforeAll, onTestFinished } from 'vitest';
+import { beforeAll, onTestFinished } from 'vitest';
 import { shared } from '../../shared.ts';
 import { folderWith, kubectl } from '../cluster.ts';
 
@@ -17,13 +17,15 @@ export function withDefinitions() {
   beforeAll(() => {
     kubectl(['apply', '--server-side', '--force-conflicts', ...files]);
     kubectl(['wait', '--for', 'condition=Established', ...files]);
+    return () => void kubectl(['delete', '--ignore-not-found', ...files]);
   });
-  afterAll(() => void kubectl(['delete', '--ignore-not-found', ...files]));
 }
 
 export function withNamespace(name) {
-  beforeAll(() => void kubectl(['create', 'namespace', name]));
-  afterAll(() => void kubectl(['delete', 'namespace', name]));
+  beforeAll(() => {
+    kubectl(['create', 'namespace', name]);
+    return () => void kubectl(['delete', 'namespace', name]);
+  });
   return name;
 }
 
