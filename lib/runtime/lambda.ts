@@ -8,12 +8,15 @@ import { messageOf } from './errors.ts';
 import { system } from './system.ts';
 import type { Log, World } from './world.ts';
 
+/** Left alone, the SDK waits on a dead connection until the Lambda times out, with the GPUs billing. */
+const ANSWER_MS = 30_000;
+
 /** Makes a Lambda handler of a step or a trigger. */
 export function serve<Event, Output>(
   step: (world: World, event: Event) => Promise<Output>,
 ): (event: Event, context: Context) => Promise<Output> {
   const logger = new Logger({ serviceName: 'eksbench' });
-  const aws = awsClients();
+  const aws = awsClients({ requestHandler: { requestTimeout: ANSWER_MS, throwOnRequestTimeout: true } });
   let results: Results | undefined;
 
   return async (event, context) => {
