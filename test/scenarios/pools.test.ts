@@ -175,4 +175,8 @@ it("gives a job's own service account the run's narrow policy before its pod sta
     'datasets',
     `eksbench-results/runs/${record.id}/trials/*/output/*`,
   ]);
+  expect(sim.workloads.started.at(-1).pod.spec.containers[0].env).toContainEqual({
+    name: 'EKSBENCH_S3_OUTPUT',
+    value: `s3://eksbench-results/runs/${record.id}/trials/${record.trials[0].id}/output/`,
+  });
 });
