@@ -1,5 +1,5 @@
 import { serve } from '../lib/runtime/lambda.ts';
-import { sweepDeployment } from '../lib/steps/recover.ts';
+import { sweepDeployment } from '../lib/steps/sweep.ts';
 
 export const step = sweepDeployment;
 export const handler = serve(step);

@@ -2,30 +2,35 @@ import { EventBridgeClient, PutEventsCommand } from '@aws-sdk/client-eventbridge
 import { PublishCommand, SNSClient } from '@aws-sdk/client-sns';
 import { verdict } from '../report/verdict.ts';
 import { runKey } from '../results/layout.ts';
-import type { RunRecord } from '../results/record.ts';
+import type { RunRecord, Teardown } from '../results/record.ts';
 import { summaryOf } from '../results/summary.ts';
 import { deploymentOf } from '../runtime/deployment.ts';
 import type { World } from '../runtime/world.ts';
 import type { RunRef } from '../targets/target.ts';
 
 /** A log line in CloudWatch's embedded metric format, which the stack's alarm watches. */
-export function reportLeak(world: World, runId: string): void {
+export function reportLeak(world: World, owner: string): void {
   const metric = {
     Namespace: 'eksbench',
     Dimensions: [['Deployment']],
     Metrics: [{ Name: 'LeakedRuns', Unit: 'Count' }],
   };
-  world.log.warn(`Run ${runId} has left something behind`, {
+  world.log.warn(`Something is left behind by ${owner}`, {
     _aws: { Timestamp: Math.round(world.clock.now()), CloudWatchMetrics: [metric] },
     Deployment: deploymentOf(world).id,
     LeakedRuns: 1,
   });
 }
 
+export async function wasAnnounced({ state }: RunRef, status: Teardown['status']): Promise<boolean> {
+  return (await state.get('announced')) === status;
+}
+
 /** Tells SNS and EventBridge how the run ended: once, and again if its teardown's result changes. */
-export async function announce({ world, state }: RunRef, record: RunRecord): Promise<void> {
+export async function announce(run: RunRef, record: RunRecord): Promise<void> {
+  const { world, state } = run;
   if (record.teardown.status === 'leaked') reportLeak(world, record.id);
-  if ((await state.get('announced')) === record.teardown.status) return;
+  if (await wasAnnounced(run, record.teardown.status)) return;
 
   const { topicArn, id: deployment } = deploymentOf(world);
   const report = world.results.blobs.locate(runKey(record.id, 'report.html'));

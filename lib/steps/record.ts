@@ -5,6 +5,7 @@ import { loadHistory } from '../analysis/history.ts';
 import { summarizeCases } from '../analysis/summary.ts';
 import type { Plan } from '../plan/plan.ts';
 import { costOf } from '../results/cost.ts';
+import { stateKey } from '../results/layout.ts';
 import {
   FORMAT_VERSION,
   type Meter,
@@ -18,7 +19,7 @@ import type { RunRef } from '../targets/target.ts';
 import { concludeTrial, runEnvironment } from './conclude.ts';
 import { findPlanned, type Header, type LoadedRun, trialPlans } from './run.ts';
 import type { Stop } from './stop.ts';
-import { readProgress } from './trial-progress.ts';
+import { PROGRESS, readProgress } from './trial-progress.ts';
 import { pendingTrial } from './trial-record.ts';
 
 export function openingRecord(id: string, header: Header, plan?: Plan): RunRecord {
@@ -38,11 +39,17 @@ export function openingRecord(id: string, header: Header, plan?: Plan): RunRecor
 /** Every trial with a final status. One that ended but was never copied still gets its numbers. */
 async function finalTrials(run: LoadedRun, stop: Stop): Promise<TrialRecord[]> {
   const plans = trialPlans(run.plan);
-  const trials = await currentTrials(run.world.results.blobs, run.id, plans.map(pendingTrial));
+  const { blobs } = run.world.results;
+  const [trials, launched] = await Promise.all([
+    currentTrials(blobs, run.id, plans.map(pendingTrial)),
+    // A launch that died between its two writes leaves a trial that runs and still reads as pending.
+    blobs.children(stateKey(run.id, `${PROGRESS}/`)).then((ids) => new Set(ids)),
+  ]);
   const settle = async (trial: TrialRecord, index: number): Promise<TrialRecord> => {
     const plan = plans[index];
     if (hasEnded(trial) || !plan) return trial;
-    if (trial.status === 'pending') return { ...trial, status: 'skipped', reason: 'the run stopped before its turn' };
+    if (trial.status === 'pending' && !launched.has(trial.id))
+      return { ...trial, status: 'skipped', reason: 'the run stopped before its turn' };
     return concludeTrial(run, plan, (await readProgress(run, trial.id)) ?? { launchedAt: stop.at });
   };
   return pMap(trials, settle, { concurrency: 8 });

@@ -1,7 +1,7 @@
 import type { Leftover } from '../results/record.ts';
 import { messageOf } from '../runtime/errors.ts';
 import type { World } from '../runtime/world.ts';
-import { abandonAll } from '../steps/recover.ts';
+import { abandonAll } from '../steps/abandon.ts';
 import { removeGuardDuty } from './guardduty.ts';
 import type { GuardProperties } from './rules.ts';
 import { deleteAllSchedules } from './unschedule.ts';

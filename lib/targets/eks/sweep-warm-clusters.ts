@@ -6,7 +6,7 @@ import { clusterLeases, moveLease, type SeenLease } from './cluster/leases.ts';
 import { teardown } from './teardown.ts';
 
 /** A deletion takes a few sweeps. */
-const OVERDUE_MS = 45 * 60_000;
+const OVERDUE_MS = 60 * 60_000;
 
 async function sweepCluster(world: World, seen: SeenLease, all: boolean): Promise<Leftover[]> {
   const now = world.clock.now();
@@ -19,7 +19,7 @@ async function sweepCluster(world: World, seen: SeenLease, all: boolean): Promis
   if (lease?.state !== 'expired') return all && due && lease ? [{ type: 'cluster', id: lease.cluster }] : [];
   const run = { id: lease.runId, world, state: new RunState(world.results.blobs, lease.runId) };
   const pass = await teardown(run, { succeeded: false });
-  return pass.status === 'remaining' && (all || now - expiresAt > OVERDUE_MS) ? pass.leftovers : [];
+  return pass.status === 'remaining' ? pass.leftovers : [];
 }
 
 /**
@@ -27,10 +27,12 @@ async function sweepCluster(world: World, seen: SeenLease, all: boolean): Promis
  * Gives what should be gone by now: with `all` whatever remains, and otherwise only what is long overdue.
  */
 export async function sweepWarmClusters(world: World, { all }: { all: boolean }): Promise<Leftover[]> {
-  const passes = (await clusterLeases(world)).map((seen) =>
-    sweepCluster(world, seen, all).catch((error: unknown) => [
-      { type: 'cluster', id: seen.value.cluster, detail: messageOf(error) },
-    ]),
-  );
+  const passes = (await clusterLeases(world)).map(async (seen) => {
+    const { cluster: id, expiresAt = 0 } = seen.value;
+    const leftovers = await sweepCluster(world, seen, all).catch((error: unknown) => [
+      { type: 'cluster', id, detail: messageOf(error) },
+    ]);
+    return all || world.clock.now() - expiresAt > OVERDUE_MS ? leftovers : [];
+  });
   return (await Promise.all(passes)).flat();
 }
