@@ -7,6 +7,8 @@ const FAULTS: [AwsFault, RegExp][] = [
   ['exists', /AlreadyExists|\.Duplicate$/],
   ['busy', /InUse|^DependencyViolation$|^ConditionalRequestConflict$/],
   ['throttled', /^Throttl|^TooManyRequests|^RequestLimitExceeded$|^SlowDown$|^ProvisionedThroughputExceeded/],
+  // Auto Scaling takes one change to an instance or a group at a time.
+  ['throttled', /^ScalingActivityInProgress|^ResourceContention/],
   ['limit', /^ResourceLimitExceeded/],
   ['denied', /^AccessDenied|^UnauthorizedOperation$|^Forbidden$/],
   ['precondition', /^PreconditionFailed$|^ConditionalCheckFailed/],

@@ -1,9 +1,9 @@
 import type { World } from '../runtime/world.ts';
-import { DONE, type Progress, type Target, type TrialPlan } from '../targets/target.ts';
+import { DONE, type Progress, type Target, type TrialPlan, wait } from '../targets/target.ts';
 import { enforceLimits } from './limits.ts';
 import { type Answer, type LaneMessage, onward } from './messages.ts';
 import { awaitPhases } from './phase.ts';
-import { type LoadedRun, loadRun, trialAt } from './run.ts';
+import { BRIEF_PAUSE_SECONDS, BRIEF_POLL_MS, type LoadedRun, loadRun, trialAt } from './run.ts';
 import { readStop } from './stop.ts';
 import { progressNote, type TrialProgress, withCapture } from './trial-progress.ts';
 import { markRunning } from './trial-record.ts';
@@ -12,8 +12,12 @@ type Needs = Pick<Target, 'launchJob' | 'secretValues'>;
 
 function launch(run: LoadedRun, trial: TrialPlan, target: Needs): Promise<Progress> {
   return withCapture(run, trial, { target }, async (capture) => {
+    const began = run.world.clock.now();
     const launched = await target.launchJob(run, trial, capture);
-    if (launched.status === 'wait') return { ...launched, on: capture.mask(launched.on) };
+    if (launched.status === 'wait') {
+      const pause = run.briefPolls && run.world.clock.now() - began >= BRIEF_POLL_MS ? BRIEF_PAUSE_SECONDS : 0;
+      return wait(Math.max(launched.seconds, pause), capture.mask(launched.on));
+    }
     const launchedAt = run.world.clock.now();
     const progress: TrialProgress =
       launched.status === 'ended' ? { launchedAt, ...(await capture.close(launched.end)) } : { launchedAt };

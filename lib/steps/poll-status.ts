@@ -4,7 +4,7 @@ import type { World } from '../runtime/world.ts';
 import { DONE, type Target, type TrialPlan, type Watched, wait } from '../targets/target.ts';
 import { enforceLimits, stopTime } from './limits.ts';
 import { type Answer, type LaneMessage, onward } from './messages.ts';
-import { type LoadedRun, laneTrials, loadRun, trialAt } from './run.ts';
+import { BRIEF_PAUSE_SECONDS, BRIEF_POLL_MS, type LoadedRun, laneTrials, loadRun, trialAt } from './run.ts';
 import { readStop } from './stop.ts';
 import { endNote, progressNote, readProgress, type TrialProgress, withCapture } from './trial-progress.ts';
 
@@ -12,8 +12,6 @@ type Needs = Pick<Target, 'watchJob' | 'removeJob' | 'secretValues'>;
 
 /** Left at the end of a Lambda's life, to save logs and the cursor. */
 const HAND_OVER_MS = 90_000;
-const BRIEF_POLL_MS = 20_000;
-const BRIEF_PAUSE_SECONDS = 10;
 /** How often to look at the fence and the limits, and to store logs for `eksbench logs`. S3 charges for each request. */
 const PACE = {
   lambda: { fence: 5000, limits: 15_000, logs: 60_000 },

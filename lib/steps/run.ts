@@ -27,6 +27,10 @@ export interface Admission {
   briefPolls: boolean;
 }
 
+/** With `briefPolls`, a step that has held its Lambda for this long makes way for a pause. */
+export const BRIEF_POLL_MS = 20_000;
+export const BRIEF_PAUSE_SECONDS = 10;
+
 export interface LoadedRun extends Run, Admission {
   /** Keeps what cannot change any more for as long as this process lives. */
   once<Value>(name: string, make: () => Promise<Value>): Promise<Value>;

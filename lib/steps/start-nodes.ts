@@ -9,7 +9,7 @@ import { type LoadedRun, loadRun, trialPlans } from './run.ts';
 import { readStop } from './stop.ts';
 import { pendingTrial, saveTrial } from './trial-record.ts';
 
-const noCapacityNote = (pool: Pool): string => `no-capacity/${pool.id}`;
+const noNodesNote = (pool: Pool): string => `no-nodes/${pool.id}`;
 
 export function poolOf(run: LoadedRun, id: string): Pool {
   const pool = run.plan.pools.find((candidate) => candidate.id === id);
@@ -19,11 +19,11 @@ export function poolOf(run: LoadedRun, id: string): Pool {
 
 async function start(run: LoadedRun, pool: Pool, target: Pick<Target, 'startNodes'>): Promise<Progress> {
   const progress = await target.startNodes(run, pool);
-  if (progress.status !== 'no-capacity') return progress;
+  if (!('reason' in progress)) return progress;
   const { status, reason } = progress;
   const trials = trialPlans(run.plan).filter((trial) => trial.pool === pool);
   await pMap(trials, (trial) => saveTrial(run, { ...pendingTrial(trial), status, reason }), { concurrency: 32 });
-  await run.state.put(noCapacityNote(pool), reason);
+  await run.state.put(noNodesNote(pool), reason);
   return DONE;
 }
 
@@ -49,6 +49,6 @@ export async function startNodesStep(
       : (await readStop(run))
         ? ({ status: 'stop' } as const)
         : ((await awaitPhases(run, [phase])) ?? DONE);
-  const empty = progress.status === 'done' && (await run.state.get(noCapacityNote(pool))) !== undefined;
+  const empty = progress.status === 'done' && (await run.state.get(noNodesNote(pool))) !== undefined;
   return { ...onward(input), ...(empty ? { status: 'stop' } : progress) };
 }

@@ -38,6 +38,9 @@ export type Progress = Done | Wait;
 export const DONE: Done = { status: 'done' };
 export const wait = (seconds: number, on: string): Wait => ({ status: 'wait', seconds, on });
 
+/** A pool that will get no nodes gives its trials' status, and the other pools go on. */
+export type NodesStarted = Progress | { status: 'no-capacity' | 'failed'; reason: string };
+
 /** A trial, with the case and pool that it belongs to. */
 export interface TrialPlan extends Omit<Trial, 'case'> {
   case: Case;
@@ -114,7 +117,7 @@ export interface Target {
   /** Called once `createCluster` and `createStorage` are done. Pools that use storage wait for it. */
   stageDataset(run: Run): Promise<Progress>;
   /** Done when all of the pool's machines are launched; they may still be booting. */
-  startNodes(run: Run, pool: Pool): Promise<Progress | { status: 'no-capacity'; reason: string }>;
+  startNodes(run: Run, pool: Pool): Promise<NodesStarted>;
   /** Every value that this run's jobs can have been given, for masking. Called only if the plan has secrets. */
   secretValues(run: Run): Promise<string[]>;
   /** `ended` is for a job that will never run, such as one that the cluster rejects. */

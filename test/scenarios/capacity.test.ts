@@ -1,6 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import {
   account,
+  awsError,
   callsOf,
   config,
   duringTrial,
@@ -155,4 +156,18 @@ it('steps that all run twice at once launch, move and shed one fleet', async () 
   const { cost } = await succeed({ sim, stack }, config(sweep));
   expect(gpus(sim)).toHaveLength(1 + 4);
   expect(Math.abs(cost.usd / aws.bill().usd - 1)).toBeLessThan(0.1);
+});
+
+it('a refusal to shed a node while Auto Scaling is busy is waited out', async () => {
+  const { sim, stack } = account();
+  let refusals = 8;
+  sim.cloud.fault = ({ operation }) =>
+    operation === 'TerminateInstanceInAutoScalingGroup' && refusals-- > 0
+      ? awsError('ScalingActivityInProgressFault')
+      : undefined;
+  await succeed(
+    { sim, stack },
+    config(experiment('g6.xlarge', { replicas: '${{ matrix.n }}', matrix: { n: [1, 2] } })),
+  );
+  expect(refusals).toBeLessThan(0);
 });

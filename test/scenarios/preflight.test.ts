@@ -121,3 +121,48 @@ it('refuses a type that does not exist', async () => {
   const failed = await refusal(account(), config(experiment('g6.3xlarge')));
   expect(failed['instance type g6.3xlarge']).toBe('us-east-1 has no instance type g6.3xlarge');
 });
+
+function denyInPlan(sim, ...operations) {
+  sim.cloud.fault = ({ operation, caller }) =>
+    caller.name === 'plan' && operations.includes(operation) ? awsError('AccessDeniedException') : undefined;
+}
+
+it('without the subnets, says so and finds the zones at launch', async () => {
+  const { sim, stack, aws } = account();
+  aws.setCapacity('g6.xlarge', 'us-east-1a', 0);
+  denyInPlan(sim, 'DescribeSubnets');
+  const record = await stack.run(config(experiment('g6.xlarge')));
+  expect(Object.keys(having(record, 'not-made'))).toEqual(['subnets']);
+  expect(record.trials).toMatchObject([{ status: 'succeeded', environment: { zone: 'us-east-1b' } }]);
+});
+
+it("without the subnets, never runs a pool outside its file system's zone", async () => {
+  const { sim, stack, aws } = account();
+  aws.setCapacity('g6.xlarge', 'us-east-1a', 0);
+  sim.s3.put('datasets', 'data/shard', { size: 1024 });
+  denyInPlan(sim, 'DescribeSubnets');
+  const storage = { data: { type: 'fsx', dataset: 's3://datasets/data/' } };
+  const record = await stack.run(config(experiment('g6.xlarge'), { storage, limits: { waitForCapacity: '3m' } }));
+  expect(record.trials).toMatchObject([{ status: 'no-capacity' }]);
+  const lustre = callsOf(sim, 'CreateFileSystem')[0].input.SubnetIds;
+  const pools = callsOf(sim, 'CreateNodegroup').filter(({ input }) => input.nodegroupName !== 'system');
+  expect(new Set(pools.flatMap(({ input }) => input.subnets))).toEqual(new Set(lustre));
+});
+
+it("without the reservation, finds the reservation's zone at launch", async () => {
+  const { sim, stack, aws } = account();
+  const reservation = aws.addReservation({ instanceType: 'g6.xlarge', zone: 'us-east-1c', count: 1 });
+  denyInPlan(sim, 'DescribeCapacityReservations');
+  const record = await stack.run(config(experiment('g6.xlarge', { nodes: { capacity: { reservation } } })));
+  expect(record.trials).toMatchObject([{ status: 'succeeded', environment: { zone: 'us-east-1c' } }]);
+  expect(callsOf(sim, 'CreateNodegroup')).toHaveLength(2);
+});
+
+it('goes on when the plan step is denied a secret that the run may read', async () => {
+  const { sim, stack } = account();
+  sim.secrets.set('eksbench/token', 'a-long-token');
+  denyInPlan(sim, 'GetSecretValue');
+  const secrets = { TOKEN: { secretsManager: 'eksbench/token' } };
+  const record = await stack.run(config(experiment('g6.xlarge', { secrets: ['TOKEN'] }), { secrets }));
+  expect([record.status, Object.keys(having(record, 'not-made'))]).toEqual(['succeeded', ['secret TOKEN']]);
+});

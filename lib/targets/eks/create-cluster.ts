@@ -1,4 +1,10 @@
-import { type Cluster, CreateClusterCommand, EKSClient, TagResourceCommand } from '@aws-sdk/client-eks';
+import {
+  type Cluster,
+  CreateClusterCommand,
+  EKSClient,
+  TagResourceCommand,
+  type UnsupportedAvailabilityZoneException,
+} from '@aws-sdk/client-eks';
 import type { Environment } from '../../results/record.ts';
 import { tolerate } from '../../runtime/aws-errors.ts';
 import { deploymentOf } from '../../runtime/deployment.ts';
@@ -10,7 +16,7 @@ import { chooseCluster } from './cluster/choose.ts';
 import { describeCluster } from './cluster/describe.ts';
 import { CHOICE_NOTE, CLUSTER_NOTE, type ClusterChoice, type ClusterNote } from './cluster-note.ts';
 import { METERS, openMeter } from './meters.ts';
-import { subnetsOf, suitsControlPlane } from './subnets.ts';
+import { type Subnet, subnetsOf, suitsControlPlane } from './subnets.ts';
 import { isOwnedBy, ownerTags } from './tags.ts';
 
 /** No control plane is ready sooner. */
@@ -23,20 +29,15 @@ async function meterControlPlane(run: Run): Promise<void> {
   await openMeter(run, `${METERS.controlPlane}/cluster`, { what: 'control plane', count: 1, price });
 }
 
-async function request(run: Run, choice: ClusterChoice): Promise<void> {
+async function create(run: Run, name: string, subnets: Subnet[]): Promise<void> {
   const { roles, securityGroupId, publicAccessCidrs } = deploymentOf(run.world);
-  const [subnets] = await Promise.all([
-    subnetsOf(run.world),
-    meterControlPlane(run),
-    run.state.put(CHOICE_NOTE, { ...choice, requestedAt: run.world.clock.now() }),
-  ]);
   const isPublic = publicAccessCidrs.length > 0;
   const command = new CreateClusterCommand({
-    name: choice.name,
+    name,
     version: run.plan.cluster.version,
     roleArn: roles.cluster,
     resourcesVpcConfig: {
-      subnetIds: subnets.filter(suitsControlPlane).map(({ id }) => id),
+      subnetIds: subnets.map(({ id }) => id),
       securityGroupIds: [securityGroupId],
       endpointPrivateAccess: true,
       endpointPublicAccess: isPublic,
@@ -47,6 +48,23 @@ async function request(run: Run, choice: ClusterChoice): Promise<void> {
     tags: ownerTags(run),
   });
   await tolerate(run.world.aws(EKSClient).send(command), 'busy');
+}
+
+async function request(run: Run, choice: ClusterChoice): Promise<void> {
+  const [subnets] = await Promise.all([
+    subnetsOf(run.world).then((all) => all.filter(suitsControlPlane)),
+    meterControlPlane(run),
+    run.state.put(CHOICE_NOTE, { ...choice, requestedAt: run.world.clock.now() }),
+  ]);
+  try {
+    await create(run, choice.name, subnets);
+  } catch (error) {
+    // EKS can be short of room in any zone, and then names those that would do.
+    const { validZones = [] } = error as Partial<UnsupportedAvailabilityZoneException>;
+    const valid = subnets.filter(({ zone }) => validZones.includes(zone));
+    if (valid.length < 2) throw error;
+    await create(run, choice.name, valid);
+  }
 }
 
 async function takeOver(run: Run, cluster: Cluster): Promise<void> {

@@ -2,17 +2,17 @@ import { CONTROL_PLANE_PRICES, SYSTEM_NODE } from '../../plan/catalogue.ts';
 import type { InstanceType, Plan, Pool } from '../../plan/plan.ts';
 import { deploymentOf } from '../../runtime/deployment.ts';
 import type { World } from '../../runtime/world.ts';
-import { resolveSecrets } from '../../secrets/resolve.ts';
 import type { Preflight } from '../target.ts';
 import { Checklist, type Finding, refuse } from './checks/checklist.ts';
 import { liveHardware } from './checks/hardware.ts';
 import { checkImages } from './checks/images.ts';
 import { checkPool, type Reserved } from './checks/pool.ts';
 import { checkClusterQuota, checkQuotas, type Demand, takeTurns } from './checks/quota.ts';
+import { checkSecret } from './checks/secret.ts';
 import { checkVersion } from './checks/version.ts';
 import { jobPolicy } from './cluster/job-policy.ts';
 import { checkStorage } from './storage/preflight.ts';
-import { type Subnet, subnetsOf, suitsControlPlane } from './subnets.ts';
+import { subnetsOf, suitsControlPlane } from './subnets.ts';
 
 type Replan = (types: InstanceType[]) => Promise<Plan>;
 
@@ -38,11 +38,13 @@ async function withLiveHardware(world: World, list: Checklist, plan: Plan, repla
   return { ...(fitted ?? { ...plan, pools: plan.pools.map(withFacts) }), cluster };
 }
 
-function checkNetwork(subnets: Subnet[]): Finding {
+/** Gives the zones of the deployment's subnets. */
+async function checkNetwork(world: World): Promise<Finding<string[]>> {
+  const subnets = await subnetsOf(world);
   const zones = subnets.filter(suitsControlPlane).map(({ zone }) => zone);
   if (zones.length < 2)
     refuse(`EKS needs subnets in two zones that it supports, and the deployment has ${zones.length}`);
-  return { detail: `the control plane spans ${zones.join(', ')}` };
+  return { detail: `the control plane spans ${zones.join(', ')}`, value: subnets.map(({ zone }) => zone) };
 }
 
 function checkJobPolicy(world: World, plan: Plan): Finding {
@@ -67,24 +69,18 @@ function reservationTurns(checked: { pool: Pool; reserved?: Reserved }[]): [stri
 export async function preflight(world: World, offline: Plan, replan: Replan): Promise<Preflight> {
   const list = new Checklist();
   const wanted = offline.cluster.version;
-  const [plan, subnets, support] = await Promise.all([
+  const [plan, ours, support] = await Promise.all([
     withLiveHardware(world, list, offline, replan),
-    subnetsOf(world),
+    list.run('subnets', () => checkNetwork(world)),
     list.run('Kubernetes version', () => checkVersion(world, wanted)),
     list.run('quota for clusters', () => checkClusterQuota(world)),
     list.run('pod identity', () => checkJobPolicy(world, offline)),
     checkImages(world, list, offline),
-    ...offline.secrets.map((secret) =>
-      list.run(`secret ${secret.name}`, () =>
-        resolveSecrets(world, [secret]).then(() => ({ detail: 'it is readable' })),
-      ),
-    ),
+    ...offline.secrets.map((secret) => list.run(`secret ${secret.name}`, () => checkSecret(world, secret))),
   ]);
-  const ours = subnets.map(({ zone }) => zone);
   const [checked, quotaTurns] = await Promise.all([
     Promise.all(plan.pools.map((pool) => checkPool(world, list, { plan, pool, ours }))),
     checkQuotas(world, list, plan.pools, plan.cluster.systemNode),
-    list.run('subnets', () => checkNetwork(subnets)),
   ]);
   const turns = new Map([...quotaTurns, ...reservationTurns(checked)]);
   const pools = checked.map(({ pool }) => ({ ...pool, after: turns.get(pool.id) ?? pool.after }));

@@ -2,9 +2,10 @@ import { AutoScalingClient, UpdateAutoScalingGroupCommand } from '@aws-sdk/clien
 import type { Instance } from '@aws-sdk/client-ec2';
 import type { Nodegroup } from '@aws-sdk/client-eks';
 import type { Pool } from '../../plan/plan.ts';
+import { faultOf } from '../../runtime/aws-errors.ts';
 import { timestamp } from '../../runtime/clock.ts';
-import { PermanentError } from '../../runtime/errors.ts';
-import { DONE, type Progress, type Run, wait } from '../target.ts';
+import { messageOf, PermanentError } from '../../runtime/errors.ts';
+import { DONE, type NodesStarted, type Run, wait } from '../target.ts';
 import { type ClusterNote, clusterOf } from './cluster-note.ts';
 import { amendMeters, METERS } from './meters.ts';
 import { type Failure, failuresOf, isShortage, nextAttempt } from './nodes/attempts.ts';
@@ -14,12 +15,13 @@ import { describeNodeGroup, failureOf } from './nodes/node-groups.ts';
 import { type Attempt, type Fleet, nodeGroupName, nodesOf, POOL_NOTES } from './nodes/pool-notes.ts';
 import { failedLaunch, listScalingGroups, membersOf, nameOf } from './nodes/scaling-groups.ts';
 import { poolInstances, stopNodeGroups } from './nodes/stop-pool.ts';
-
-type Started = Progress | { status: 'no-capacity'; reason: string };
+import { zonesToTry } from './nodes/zones.ts';
 
 const POLL_SECONDS = 10;
 /** Auto Scaling launches, or says why not, within a minute or two. */
 const SILENCE_MINUTES = 10;
+/** What a launch names has only just been made, and EKS, EC2 and IAM may each refuse it until they know of it. */
+const SETTLING_MS = { request: 60_000, launch: 240_000 };
 /** The largest types take many minutes to shut down. */
 const SHUTDOWN_MS = 20 * 60_000;
 
@@ -29,9 +31,10 @@ async function currentAttempt(run: Run, pool: Pool): Promise<Attempt> {
   const attempts = await run.state.all<Attempt>(POOL_NOTES.attempts(pool.id));
   const now = run.world.clock.now();
   const latest = attempts.toSorted((a, b) => a.number - b.number).at(-1);
-  const [zone = ''] = nodesOf(pool).zones;
+  if (latest) return latest;
+  const [zone = ''] = await zonesToTry(run, pool);
   const patient = pool.after.length > 0;
-  return latest ?? saveAttempt(run, pool, { number: 0, zone, patient, since: now, notBefore: now, failures: {} });
+  return saveAttempt(run, pool, { number: 0, zone, patient, since: now, notBefore: now, failures: {} });
 }
 
 const saveAttempt = (run: Run, pool: Pool, attempt: Attempt): Promise<Attempt> =>
@@ -50,16 +53,39 @@ async function mustWaitForQuota(run: Run, pool: Pool, { patient, notBefore }: At
   return !earlier.flat().every(isTerminated);
 }
 
-async function begin(run: Run, cluster: ClusterNote, pool: Pool, attempt: Attempt): Promise<Started> {
+async function begin(run: Run, cluster: ClusterNote, pool: Pool, attempt: Attempt): Promise<NodesStarted> {
   const wanted = sizeOf(pool);
   if (attempt.number > 0) await abandon(run, cluster, pool, attempt.number - 1);
-  if (attempt.end === 'refused') throw new PermanentError(`${wanted} cannot be launched in ${failuresOf(attempt)}`);
+  if (attempt.end === 'refused')
+    return { status: 'failed', reason: `${wanted} cannot be launched in ${failuresOf(attempt)}` };
   if (attempt.end) return { status: 'no-capacity', reason: `no capacity for ${wanted}. ${failuresOf(attempt)}` };
   const pause = Math.ceil((attempt.notBefore - run.world.clock.now()) / 1000);
   if (pause > 0) return wait(pause, `capacity for ${wanted}`);
   if (await mustWaitForQuota(run, pool, attempt)) return wait(2 * POLL_SECONDS, 'earlier nodes to free their quota');
-  const taken = await launchPool(run, cluster, pool, attempt);
-  return wait(POLL_SECONDS, taken ? `${wanted} in ${attempt.zone}` : `EKS to take a node group for ${wanted}`);
+  try {
+    if (await launchPool(run, cluster, pool, attempt)) return wait(POLL_SECONDS, `${wanted} in ${attempt.zone}`);
+  } catch (error) {
+    if (!(error instanceof PermanentError || faultOf(error) === 'invalid')) throw error;
+    const now = run.world.clock.now();
+    const since = await run.state.create(POOL_NOTES.refusedSince(pool.id, attempt.number), now);
+    const message = messageOf(error);
+    if (now - since >= SETTLING_MS.request)
+      return moveOn(run, cluster, pool, attempt, { message, shortage: isShortage(message) });
+  }
+  return wait(POLL_SECONDS, `EKS to take a node group for ${wanted}`);
+}
+
+async function moveOn(
+  run: Run,
+  cluster: ClusterNote,
+  pool: Pool,
+  attempt: Attempt,
+  failure: Failure,
+): Promise<NodesStarted> {
+  run.world.log.warn('A pool was not launched', { pool: pool.id, attempt: attempt.number, cause: failure.message });
+  const zones = await zonesToTry(run, pool);
+  const limits = { zones, waitSeconds: run.plan.limits.capacityWaitSeconds, now: run.world.clock.now() };
+  return begin(run, cluster, pool, await saveAttempt(run, pool, nextAttempt(attempt, failure, limits)));
 }
 
 async function accept(
@@ -88,14 +114,18 @@ async function accept(
 
 /** EKS itself reports a failed launch only after 20 minutes or more, while the part that did launch is billed. */
 async function findFailure(run: Run, nodeGroup: Nodegroup, group: string | undefined): Promise<Failure | undefined> {
-  const message = (group && (await failedLaunch(run.world, group))) || failureOf(nodeGroup);
-  if (message) return { message, shortage: isShortage(message) };
+  const final = failureOf(nodeGroup);
+  const message = (group && (await failedLaunch(run.world, group))) || final;
   const age = run.world.clock.now() - (nodeGroup.createdAt?.getTime() ?? Number.POSITIVE_INFINITY);
+  if (message) {
+    const shortage = isShortage(message);
+    return shortage || final || age >= SETTLING_MS.launch ? { message, shortage } : undefined;
+  }
   if (age < SILENCE_MINUTES * 60_000) return undefined;
   return { message: `the instances were not all launched in ${SILENCE_MINUTES} minutes`, shortage: true };
 }
 
-export async function startNodes(run: Run, pool: Pool): Promise<Started> {
+export async function startNodes(run: Run, pool: Pool): Promise<NodesStarted> {
   const { world } = run;
   const [cluster, fleet, attempt] = await Promise.all([
     clusterOf(run),
@@ -117,10 +147,8 @@ export async function startNodes(run: Run, pool: Pool): Promise<Started> {
     await accept(run, pool, attempt, nameOf(group), launched);
     return DONE;
   }
-  const { zones } = nodesOf(pool);
   const failure = await findFailure(run, nodeGroup, group && nameOf(group));
-  if (!failure) return wait(POLL_SECONDS, `${sizeOf(pool)} in ${attempt.zone}`);
-  world.log.warn('A pool was not launched', { pool: pool.id, nodeGroup: name, cause: failure.message });
-  const limits = { zones, waitSeconds: run.plan.limits.capacityWaitSeconds, now: world.clock.now() };
-  return begin(run, cluster, pool, await saveAttempt(run, pool, nextAttempt(attempt, failure, limits)));
+  return failure
+    ? moveOn(run, cluster, pool, attempt, failure)
+    : wait(POLL_SECONDS, `${sizeOf(pool)} in ${attempt.zone}`);
 }

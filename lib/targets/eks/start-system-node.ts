@@ -11,7 +11,7 @@ import { subnetsOf, zonesOffering } from './subnets.ts';
 import { CLUSTER_TAG, ownerTags, resourceName } from './tags.ts';
 
 const NODE_GROUP = 'system';
-/** Time for Auto Scaling to try its other zones. Pools are billed meanwhile. */
+/** Time for Auto Scaling to try again, and in its other zones. Pools are billed meanwhile. */
 const RETRY_MS = 180_000;
 
 async function launchFailure(run: Run, cluster: ClusterNote): Promise<string | undefined> {

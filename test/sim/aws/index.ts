@@ -76,6 +76,9 @@ const CONTROLS = {
   roleOfKey: (aws, accessKeyId) => aws.keys.get(accessKeyId),
   /** How many instances of the type a zone can hold. The zone `*` stands for each one that has no figure of its own. */
   setCapacity: (aws, type, zone, count) => aws.capacity.set(`${type} ${zone}`, count),
+  /** Auto Scaling's next launches of the type end in an activity with this message, `Failed` or `Cancelled`. */
+  refuseLaunches: (aws, type, refusal) =>
+    aws.launchRefusals.set(type, { status: 'Failed', times: Infinity, ...refusal }),
   setOfferings: (aws, type, zones) => aws.offerings.set(type, zones),
   setQuota: (aws, code, value) => aws.quotas.set(code, value),
   setPrice: (aws, type, usdPerHour) => aws.prices.set(type, usdPerHour),

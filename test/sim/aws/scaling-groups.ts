@@ -36,6 +36,14 @@ function record(aws, group, activity) {
 
 function launchIn(aws, group, subnetId) {
   const Details = JSON.stringify({ 'Subnet ID': subnetId, 'Availability Zone': aws.subnets.get(subnetId).zone });
+  const refusal = aws.launchRefusals.get(group.launch.type.name);
+  if (refusal && refusal.times-- > 0) {
+    const { status: StatusCode, message: StatusMessage } = refusal;
+    const Description = `Launching a new EC2 instance.  Status Reason: ${StatusMessage}`;
+    record(aws, group, { StatusCode, StatusMessage, Description, Details });
+    group.onFailure({}, StatusMessage);
+    return false;
+  }
   try {
     const instance = launchInstance(aws, group.launch, subnetId, {
       ...group.tags,

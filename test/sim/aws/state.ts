@@ -90,6 +90,7 @@ export function createState({ clock, model, region = 'us-east-1', account = '111
     keys: new Map(),
     verifiedTokens: new Map(),
     capacity: new Map(),
+    launchRefusals: new Map(),
     offerings: new Map(),
     quotas: new Map(),
     prices: new Map(),

@@ -10,6 +10,7 @@ describe("Auto Scaling's messages", () => {
     'Max spot instance count exceeded. Launching EC2 instance failed.',
     'ReservationCapacityExceeded - The requested reservation does not have sufficient compatible and available capacity',
     'Your requested instance type (p4d.24xlarge) is not supported in your requested Availability Zone (us-east-1e).',
+    'Your request for accessing resources in this region is being validated. Launching EC2 instance failed.',
   ])('a shortage: %s', (message) => expect(isShortage(message)).toBe(true));
 
   it.each([

@@ -77,7 +77,11 @@ describe('the interfaces of the EC2 guide to instances with several network card
 describe('a node', () => {
   it('needs IMDSv2, has an encrypted disk, and tags all three of its parts', () => {
     const data = template('g6.12xlarge');
-    expect(data.MetadataOptions).toMatchObject({ HttpTokens: 'required', HttpPutResponseHopLimit: 1 });
+    expect(data.MetadataOptions).toMatchObject({
+      HttpTokens: 'required',
+      HttpPutResponseHopLimit: 1,
+      InstanceMetadataTags: 'disabled',
+    });
     expect(data.BlockDeviceMappings).toMatchObject([
       {
         DeviceName: '/dev/xvda',

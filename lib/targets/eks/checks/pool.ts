@@ -73,7 +73,7 @@ function checkReservation(
 async function checkZones(
   world: World,
   nodes: PoolNodes,
-  ours: string[],
+  ours: string[] | undefined,
   reserved?: Reserved,
 ): Promise<Finding<string[]>> {
   const { instanceType, zones: named } = nodes;
@@ -81,26 +81,26 @@ async function checkZones(
     refuse(`the reservation is in ${reserved.zone}, but nodes.zones is ${named.join(', ')}`);
   }
   const wanted = reserved ? [reserved.zone] : named;
-  const unknown = wanted.filter((zone) => !ours.includes(zone));
-  if (unknown.length > 0)
+  const unknown = wanted.filter((zone) => !ours?.includes(zone));
+  if (ours && unknown.length > 0)
     refuse(`the deployment has no subnet in ${unknown.join(', ')}: its zones are ${ours.join(', ')}`);
   // Types that are sold only as blocks need not be listed as offered.
   const offered = reserved ? wanted : await zonesOffering(world, instanceType);
-  const candidates = wanted.length > 0 ? wanted : ours;
+  const candidates = wanted.length > 0 ? wanted : (ours ?? offered);
   const zones = candidates.filter((zone) => offered.includes(zone));
   if (zones.length === 0) {
     refuse(
-      `${instanceType} is not offered in ${candidates.join(', ')}; it is in ${offered.sort().join(', ') || 'no zone of this region'}`,
+      `${instanceType} is not offered in ${candidates.join(', ') || 'any zone'}; it is in ${offered.sort().join(', ') || 'no zone of this region'}`,
     );
   }
   return { detail: `${instanceType} is offered in ${zones.join(', ')}`, value: zones };
 }
 
-/** Checks a pool's nodes, and gives it the zones to try. `ours` are the zones of the deployment's subnets. */
+/** Checks a pool's nodes, and gives it the zones to try. `ours` are the zones of the deployment's subnets, if known. */
 export async function checkPool(
   world: World,
   list: Checklist,
-  { plan, pool, ours }: { plan: Plan; pool: Pool; ours: string[] },
+  { plan, pool, ours }: { plan: Plan; pool: Pool; ours?: string[] },
 ): Promise<{ pool: Pool; reserved?: Reserved }> {
   const { nodes, count } = pool;
   if (!nodes) return { pool };
@@ -116,6 +116,8 @@ export async function checkPool(
     ami && list.run(`AMI of pool ${pool.id}`, () => checkAmi(world, ami, nodes)),
   ]);
   const checked = await list.run(`zones of pool ${pool.id}`, () => checkZones(world, nodes, ours, reserved));
-  const zones = checked ?? (nodes.zones.length > 0 ? nodes.zones : ours);
+  // Zones that could not be learned stay as the config has them: none means that they are looked up at launch.
+  const learned = 'id' in capacity ? reserved : ours;
+  const zones = learned && checked ? checked : nodes.zones;
   return { pool: { ...pool, nodes: { ...nodes, zones } }, reserved };
 }

@@ -13,6 +13,8 @@ const SHORTAGES = [
   /ReservationCapacityExceeded|reservation.* (capacity|not .*active)/i,
   /not supported in your requested Availability Zone|InsufficientFreeAddresses|free (IP )?addresses/i,
   /Server\.InternalError|an internal error|RequestLimitExceeded|Request limit exceeded/i,
+  // AWS holds back an account's first launches in a region, usually for minutes.
+  /PendingVerification|is being (validated|verified)/i,
 ];
 
 /** Whether another zone, or a later try, could do better. */

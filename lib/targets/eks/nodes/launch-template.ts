@@ -75,8 +75,13 @@ export function launchTemplateData(spec: NodeSpec, cluster: ClusterNote): Reques
     InstanceType: hardware.name as RequestLaunchTemplateData['InstanceType'],
     ImageId: image?.id,
     UserData: userData(spec, cluster),
-    // One hop keeps the node's credentials from pods.
-    MetadataOptions: { HttpEndpoint: 'enabled', HttpTokens: 'required', HttpPutResponseHopLimit: 1 },
+    // One hop keeps the node's credentials from pods. An account may turn metadata tags on, which allow no / in a key.
+    MetadataOptions: {
+      HttpEndpoint: 'enabled',
+      HttpTokens: 'required',
+      HttpPutResponseHopLimit: 1,
+      InstanceMetadataTags: 'disabled',
+    },
     BlockDeviceMappings: [
       {
         DeviceName: image?.rootDevice ?? '/dev/xvda',

@@ -38,6 +38,7 @@ export interface TrialNodes {
 
 export const POOL_NOTES = {
   attempts: (pool: string): string => `pools/${pool}/attempts`,
+  refusedSince: (pool: string, attempt: number): string => `pools/${pool}/refusals/${attempt}`,
   fleet: (pool: string): string => `pools/${pool}/fleet`,
   kept: (pool: string): string => `pools/${pool}/kept`,
   /** Instances that ended by themselves. Kubernetes calls them Ready for most of a minute longer. */

@@ -49,6 +49,10 @@ export async function removeHooks(world: World, group: string): Promise<void> {
 export async function failedLaunch(world: World, group: string): Promise<string | undefined> {
   const command = new DescribeScalingActivitiesCommand({ AutoScalingGroupName: group });
   const { Activities = [] } = await world.aws(AutoScalingClient).send(command);
-  const failed = Activities.find(({ StatusCode }) => StatusCode === 'Failed');
+  // A launch is Cancelled when EC2 took it and then ended the instance, as it does over an unusable KMS key.
+  const failed = Activities.find(
+    ({ StatusCode, Description }) =>
+      StatusCode === 'Failed' || (StatusCode === 'Cancelled' && Description?.startsWith('Launching')),
+  );
   return failed && (failed.StatusMessage ?? failed.Description ?? 'a launch failed');
 }
