@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import type { TargetName } from '../plan/plan.ts';
 import type { Teardown } from '../results/record.ts';
 import { currentTrials } from '../results/runs.ts';
@@ -39,18 +40,32 @@ export async function teardownPass(run: RunRef, target: Pick<Target, 'teardown'>
 interface TeardownMessage extends RunMessage {
   /** Epoch milliseconds of the first pass. */
   since?: number;
+  /** How many passes in a row had a listing fail. */
+  blind?: number;
+}
+
+/**
+ * A run is clean only if all of one pass's listings answer. Under throttling, runs that kept their pace would deny
+ * each other that for ever, so each slows down, and out of step with the others.
+ */
+function backedOff(runId: string, seconds: number, blind: number, patienceMs: number): number {
+  const longest = Math.min(seconds * 2 ** blind, patienceMs / 15_000);
+  const jitter = 0.5 + createHash('sha256').update(`${runId} ${blind}`).digest().readUInt8() / 512;
+  return Math.ceil(Math.max(seconds, longest * jitter));
 }
 
 export async function teardownStep(
   world: World,
-  { runId, since = world.clock.now() }: TeardownMessage,
+  { runId, since = world.clock.now(), blind: blindBefore = 0 }: TeardownMessage,
   target: Pick<Target, 'teardown'> & { name: TargetName },
 ): Promise<Answer<TeardownMessage>> {
   const run = runRef(world, runId);
   const pass = await teardownPass(run, target);
   if (pass.status === 'remaining' && world.clock.now() < since + PATIENCE_MS[target.name]) {
     const types = [...new Set(pass.leftovers.map(({ type }) => type))].join(', ');
-    return { runId, since, ...wait(Math.ceil(pass.seconds), `the deletion of: ${types}`) };
+    const blind = pass.leftovers.some(({ type }) => type === 'listing') ? blindBefore + 1 : 0;
+    const seconds = backedOff(runId, pass.seconds, blind, PATIENCE_MS[target.name]);
+    return { runId, since, blind, ...wait(seconds, `the deletion of: ${types}`) };
   }
   const result: Teardown =
     pass.status === 'remaining'
