@@ -67,6 +67,24 @@ it('a control plane is asked for again in the zones that EKS names', async () =>
   expect(callsOf(sim, 'CreateCluster').at(-1).input.resourcesVpcConfig.subnetIds).toEqual(others);
 });
 
+it.each([
+  [2, 'succeeded', null],
+  [60, 'failed', expect.stringContaining('ENOTFOUND')],
+])('a cluster that is ACTIVE %d minutes before its name resolves: the run has %s', async (minutes, status, reason) => {
+  const { sim, stack, aws } = account();
+  sim.s3.put('datasets', 'data/shard', { size: 1024 });
+  let resolvesAt = 0;
+  aws.on('cluster-active', () => {
+    resolvesAt = sim.clock.now() + minutes * MINUTE;
+  });
+  sim.cloud.fault = ({ service }) =>
+    service === 'Kubernetes' && sim.clock.now() < resolvesAt ? new Error('getaddrinfo ENOTFOUND') : undefined;
+  const storage = { data: { type: 's3', dataset: 's3://datasets/data/' } };
+  const record = await stack.run(config(experiment('g6.xlarge'), { storage }));
+  expect(record).toMatchObject({ status, reason });
+  expectClean(sim, record);
+});
+
 it('with few Lambdas, a launch that waits for its nodes lets go of its Lambda in between', async () => {
   const { sim, stack } = account({ lambdaConcurrency: 10 });
   const turns = [];

@@ -7,7 +7,7 @@ import { PermanentError } from '../../../runtime/errors.ts';
 import type { Site } from '../../kubernetes/site.ts';
 import { DONE, type Progress, type Run, wait } from '../../target.ts';
 import { clusterOf } from '../cluster-note.ts';
-import { eksSite } from '../site.ts';
+import { onNewCluster } from '../site.ts';
 import { ownerTags } from '../tags.ts';
 import { CSI, type VolumeContext, volumeObjects } from './manifests.ts';
 import { STAGING_IMAGE, STAGING_LABEL, stagingJob } from './staging-job.ts';
@@ -87,7 +87,8 @@ async function stage(run: Run, site: Site, storage: VolumeStorage): Promise<Prog
 export async function stageDataset(run: Run): Promise<Progress> {
   const volumes = volumesOf(run.plan);
   if (volumes.length === 0) return DONE;
-  const site = await eksSite(run);
-  const progress = await Promise.all(volumes.map((storage) => stage(run, site, storage)));
-  return progress.find(({ status }) => status === 'wait') ?? DONE;
+  return onNewCluster(run, async (site) => {
+    const progress = await Promise.all(volumes.map((storage) => stage(run, site, storage)));
+    return progress.find(({ status }) => status === 'wait') ?? DONE;
+  });
 }
