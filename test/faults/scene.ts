@@ -47,9 +47,9 @@ export class Scene {
     this.sim.adopt(() => this.sim.compute.plantCluster(`elsewhere-${execution.name}`, { tags }));
   }
 
-  /** What a user's chart might make from inside the cluster. */
+  /** What a user's chart might make from inside the cluster. A cluster with any of it is never kept warm. */
   #litter(cluster) {
-    if (!this.victims.some((id) => cluster.endsWith(id))) return;
+    if (this.subject === 'warm' || !this.victims.some((id) => cluster.endsWith(id))) return;
     for (const kind of ['classic', 'controller']) this.sim.compute.plantLoadBalancer(cluster, kind);
     this.sim.compute.plantVolume(cluster);
     writeLog(this.sim.compute.state, `/aws/containerinsights/${cluster}/performance`, cluster);

@@ -38,11 +38,15 @@ export function dynamoDbService({ pageSize = Infinity }) {
     const { ScanIndexForward = true, Limit = Infinity, ExclusiveStartKey, ConsistentRead: _, ...others } = paging;
     refuseOthers(others);
     const { keys, partitions } = tableOf(TableName);
-    const [, key, placeholder] = /^(\w+) = (:\w+)$/.exec(KeyConditionExpression);
+    const [, key, placeholder, sortKey, below] = /^(\w+) = (:\w+)(?: AND (\w+) < (:\w+))?$/.exec(
+      KeyConditionExpression,
+    );
+    if (sortKey && sortKey !== keys[1]) throw invalid(`Query condition missed key schema element: ${keys[1]}`);
     if (key !== keys[0]) throw invalid(`Query condition missed key schema element: ${keys[0]}`);
     if (!(Limit >= 1)) throw invalid('Limit must be greater than or equal to 1');
     const partition = partitions.get(ExpressionAttributeValues[placeholder].S) ?? new Map();
-    const order = ScanIndexForward ? [...partition.keys()].sort() : [...partition.keys()].sort().reverse();
+    const order = [...partition.keys()].filter((id) => !below || id < ExpressionAttributeValues[below].S).sort();
+    if (!ScanIndexForward) order.reverse();
     const rest = order.slice(ExclusiveStartKey ? order.indexOf(ExclusiveStartKey[keys[1]].S) + 1 : 0);
     const limit = Math.min(Limit, pageSize);
     const Items = [];
