@@ -1,5 +1,4 @@
 import { Readable } from 'node:stream';
-import { buffer } from 'node:stream/consumers';
 import {
   DeleteObjectsCommand,
   GetObjectCommand,
@@ -35,7 +34,7 @@ export function s3Blobs(client: S3Client, Bucket: string, prefix = ''): Blobs {
     stream,
     async get(key) {
       const body = await stream(key);
-      return body && buffer(body);
+      return body && Buffer.concat(await body.toArray());
     },
     async put(key, Body) {
       const params = { ...at(key), Body, ContentType: contentType(key) };

@@ -1,5 +1,5 @@
 import { problemsOf } from './check.ts';
-import { FAULTS, faultSchedule, singleFault } from './inject.ts';
+import { FAULTS, faultSchedule, keyOfCase, singleFault } from './inject.ts';
 import { SUBJECTS } from './subjects.ts';
 import { deletionsOf, isMissed } from './without-deletion.ts';
 
@@ -10,12 +10,12 @@ export async function faultPoints() {
     const scene = await singleFault(subject).play();
     const problems = problemsOf(scene, 'none');
     if (problems.length > 0) throw new Error(`${subject} goes wrong without any fault: ${problems.join('; ')}`);
-    points[subject] = scene.points;
+    points[subject] = scene.points.map((where, point) => ({ where, call: scene.calls[point] }));
   }
   return points;
 }
 
-/** Every case, as `{id, group, where, play()}`. `play` gives the scene and its problems. */
+/** Every different case, as `{id, group, where, covers, play()}`. `play` gives the scene and its problems. */
 export function casesOf(points, schedules) {
   const counts = Object.fromEntries(Object.entries(points).map(([subject, { length }]) => [subject, length]));
   const playing = (make, faults) => async () => {
@@ -27,9 +27,10 @@ export function casesOf(points, schedules) {
     return { scene, problems };
   };
   const singles = Object.entries(points).flatMap(([subject, calls]) =>
-    calls.flatMap((where, point) =>
+    calls.flatMap(({ where, call }, point) =>
       Object.keys(FAULTS).map((group, number) => ({
         ...{ id: `${subject}/${point}/${number}`, group, where },
+        key: `${subject} ${keyOfCase(group, call, point)}`,
         play: playing(() => singleFault(subject, point, group), 'one'),
       })),
     ),
@@ -42,5 +43,11 @@ export function casesOf(points, schedules) {
     ...{ id: `without/${number}`, group: 'a deletion taken out is noticed', where },
     play: async () => ({ problems: (await isMissed(where, subjects)) ? [] : ['the check stays green without it'] }),
   }));
-  return [...omissions, ...singles, ...several];
+  const distinct = new Map();
+  for (const entry of [...omissions, ...several, ...singles]) {
+    const key = entry.key ?? entry.id;
+    if (!distinct.has(key)) distinct.set(key, { ...entry, covers: [] });
+    distinct.get(key).covers.push(entry.group);
+  }
+  return [...distinct.values()];
 }

@@ -23,6 +23,23 @@ export const FAULTS = {
   },
 };
 
+const READ = /^(Get|List|Describe|Head|Query|get|list|watch|logs|version)/;
+
+/**
+ * Two cases of one fault with the same key play out alike, so one run stands for both. What decides the effect of an
+ * abort is its moment, and of a copy or a death, the invocation and the moment: a step makes many calls at once.
+ */
+export function keyOfCase(fault, { at, caller, operation }, point) {
+  const moment = `${caller.name} ${JSON.stringify(caller.event)} ${at}`;
+  if (!caller.event) return `${fault} ${point}`;
+  if (fault === 'abort whose event is lost') return `${fault} ${at}`;
+  if (fault === 'step runs twice') return `${fault} ${moment}`;
+  if (!READ.test(operation)) return `${fault} ${point}`;
+  // A read changes nothing, so to lose its reply is to fail it.
+  if (fault === 'lost reply') return `error ${point}`;
+  return `${fault} ${fault === 'Lambda dies' ? moment : point}`;
+}
+
 /**
  * Strikes the calls that `isCounted` picks, by their number: `strikes` maps a number to a fault's name. An error or
  * throttling outlasts the SDK's own retries, so that the product sees it.
@@ -30,9 +47,11 @@ export const FAULTS = {
 function arm(scene, strikes, isCounted) {
   const lasting = new Map();
   scene.points = [];
+  scene.calls = [];
   scene.sim.cloud.fault = (call) => {
     if (call.attempt > 1) return lasting.get(call.request);
     if (!isCounted(call)) return undefined;
+    scene.calls.push(call);
     const name = strikes[scene.points.push(`${call.caller.name}: ${call.service} ${call.operation}`) - 1];
     const effect = name && FAULTS[name](scene, call);
     lasting.set(call.request, effect === 'error' || effect === 'throttle' ? effect : undefined);
@@ -61,7 +80,11 @@ export function faultSchedule(seed, pointCounts) {
   const random = generator(seed);
   const pick = (choices) => choices[random(choices.length)];
   const subject = pick(Object.keys(pointCounts));
-  const options = { pageSize: pick([1, 2, 5]), visibilityMs: pick([0, 2000, 10_000]), secondRun: random(4) === 0 };
+  const options = {
+    pageSize: pick([1, 2, 5]),
+    visibilityMs: pick([0, 2000, 10_000]),
+    liveRuns: random(4) === 0 ? 2 : 1,
+  };
   const scene = new Scene(subject, options);
   scene.sim.machines.stopsChildren = random(3) > 0;
   const strikes = {};

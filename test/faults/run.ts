@@ -28,9 +28,9 @@ const cases = casesOf(points, Number(values.schedules)).filter(
 );
 
 async function work(shard) {
-  for (const { id, group, where, play } of cases.filter((_, index) => index % Number(values.jobs) === shard)) {
+  for (const { id, group, where, covers, play } of cases.filter((_, index) => index % Number(values.jobs) === shard)) {
     const { problems } = await play();
-    await new Promise((resolve) => process.send({ id, group, where, problems }, resolve));
+    await new Promise((resolve) => process.send({ id, group, where, covers, problems }, resolve));
   }
   process.disconnect();
 }
@@ -38,8 +38,11 @@ async function work(shard) {
 async function lead() {
   const counts = {};
   let played = 0;
-  const note = ({ id, group, where, problems }) => {
-    counts[group] ??= { runs: 0, failed: 0 };
+  const note = ({ id, group, where, covers, problems }) => {
+    for (const covered of covers) {
+      counts[covered] ??= { cases: 0, runs: 0, failed: 0 };
+      counts[covered].cases++;
+    }
     counts[group].runs++;
     if (problems.length > 0) {
       counts[group].failed++;

@@ -1,6 +1,8 @@
 import { POOL_LABEL, TRIAL_LABEL } from '../../lib/jobs/names.ts';
 import { ACTIVE } from '../../lib/results/layout.ts';
 import { DEPLOYMENT_TAG, RUN_TAG } from '../../lib/runtime/deployment.ts';
+import { executionArn } from '../../lib/steps/executions.ts';
+import { clusterPrefix } from '../../lib/targets/eks/tags.ts';
 import { writeLog } from '../sim/aws/logs.ts';
 import { simulate } from '../sim/harness.ts';
 import { linesOf, NEIGHBOUR, QUICK_MODEL, SUBJECTS, TRIAL_SECONDS } from './subjects.ts';
@@ -19,13 +21,17 @@ export class Scene {
   keptOnWarmCluster = [];
   #execution = new Map();
 
-  /** With `secondRun`, the second deployment runs a config too. Other options are the simulation's. */
-  constructor(subject, { secondRun = false, ...options } = {}) {
+  /**
+   * `liveRuns` is how many deployments run a config beside the victim, 0 to 2. With none, the concurrent run is a
+   * cluster whose execution never ends, which takes half the time to play. Other options are the simulation's.
+   */
+  constructor(subject, { liveRuns = 0, ...options } = {}) {
     const sim = simulate({ model: QUICK_MODEL, lean: true, ...options });
     const stack = sim.deploy();
     const { vpcId, subnetIds } = stack.deployment;
-    const second = secondRun ? sim.deploy({ name: 'second', vpcId, subnetIds }) : undefined;
-    Object.assign(this, { subject, sim, stack, neighbours: second ? [stack, second] : [stack] });
+    const second = liveRuns > 1 ? sim.deploy({ name: 'second', vpcId, subnetIds }) : undefined;
+    Object.assign(this, { subject, sim, stack, neighbours: [stack, second].slice(0, liveRuns) });
+    if (liveRuns === 0) this.#plantConcurrentRun();
     sim.s3.put('datasets', 'data/shard', { size: 2 ** 20 });
     sim.compute.plantCluster('bystander');
     sim.baseline();
@@ -36,6 +42,14 @@ export class Scene {
     });
     sim.machines.onStart = (execution) => this.#notice(execution);
     sim.compute.on('node-joined', ({ cluster, nodegroup }) => nodegroup === 'system' && this.#litter(cluster));
+  }
+
+  #plantConcurrentRun() {
+    const { id, runMachineArn: stateMachineArn } = this.stack.deployment;
+    const name = 'concurrent';
+    const execution = { name, stateMachineArn, executionArn: executionArn(stateMachineArn, name), status: 'RUNNING' };
+    this.sim.machines.executions.set(execution.executionArn, execution);
+    this.sim.compute.plantCluster(clusterPrefix(id) + name, { tags: { [DEPLOYMENT_TAG]: id, [RUN_TAG]: name } });
   }
 
   #notice(execution) {

@@ -9,7 +9,7 @@ const ONLY_SAVES_TIME = 'Auto Scaling DeleteLifecycleHook';
 export function deletionsOf(points) {
   const deletions = new Map();
   for (const [subject, calls] of Object.entries(points)) {
-    for (const deletion of new Set(calls.map((call) => DELETION.exec(call)?.[1]))) {
+    for (const deletion of new Set(calls.map(({ where }) => DELETION.exec(where)?.[1]))) {
       if (deletion && deletion !== ONLY_SAVES_TIME)
         deletions.set(deletion, [...(deletions.get(deletion) ?? []), subject]);
     }
