@@ -55,6 +55,15 @@ it('a node group is asked for again while EKS cannot see its new template', asyn
   expect(gpus(sim).map(({ zone }) => zone)).toEqual(['us-east-1a']);
 });
 
+it('node groups wait for an update of the cluster to end', async () => {
+  const { sim, stack, aws } = account();
+  sim.cloud.fault = ({ operation, input }) => {
+    if (operation === 'CreatePodIdentityAssociation') aws.updateCluster(input.clusterName, 600);
+  };
+  await succeed({ sim, stack }, config(experiment('g6.xlarge')));
+  expect(callsOf(sim, 'CreateNodegroup').filter(({ error }) => error).length).toBeGreaterThan(10);
+});
+
 it('a control plane is asked for again in the zones that EKS names', async () => {
   const { sim, stack } = account();
   const [full, ...others] = stack.deployment.subnetIds;

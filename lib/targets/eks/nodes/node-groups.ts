@@ -8,6 +8,7 @@ import {
 } from '@aws-sdk/client-eks';
 import { faultOf, tolerate } from '../../../runtime/aws-errors.ts';
 import { deploymentOf } from '../../../runtime/deployment.ts';
+import { messageOf } from '../../../runtime/errors.ts';
 import type { World } from '../../../runtime/world.ts';
 
 export async function describeNodeGroup(world: World, cluster: string, name: string): Promise<Nodegroup | undefined> {
@@ -25,7 +26,9 @@ export async function createNodeGroup(
     await world.aws(EKSClient).send(new CreateNodegroupCommand({ ...request, nodeRole }));
     return true;
   } catch (error) {
-    if (faultOf(error) === 'busy' || faultOf(error) === 'limit') return false;
+    // An update of the cluster has no error code of its own.
+    const updating = messageOf(error).includes('not in ACTIVE status');
+    if (updating || faultOf(error) === 'busy' || faultOf(error) === 'limit') return false;
     throw error;
   }
 }

@@ -11,6 +11,7 @@ import {
   idempotent,
   inUse,
   invalidParameter,
+  invalidRequest,
   listing,
   needActive,
   needChild,
@@ -143,6 +144,7 @@ function view(group) {
 function create(aws, input) {
   const { clusterName, nodegroupName: name, nodeRole } = input;
   const cluster = needActive(aws, clusterName);
+  if (cluster.status === 'UPDATING') throw invalidRequest(`Cluster '${clusterName}' is not in ACTIVE status`);
   if (!/^[0-9A-Za-z][\w-]{0,62}$/.test(name)) throw invalidParameter(`The node group name ${name} is not valid`);
   const id = `${clusterName}/${name}`;
   if (aws.nodeGroups.has(id)) throw inUse(`NodeGroup already exists with name ${name} and cluster name ${clusterName}`);
