@@ -91,13 +91,19 @@ describe('per-step formats', () => {
   });
 
   it("read the older wps, and not validation's speed", () => {
-    const log = 'step: 1  wps: 10\nstep: 10  wps: 6,000\nvalidate step: 10  loss: 2  tps: 90,000\n';
+    const log =
+      'step: 1  wps: 10\nstep: 10  wps: 6,000\nvalidate step: 10  loss: 2  tps: 90,000\nevaluation:  step: 10  tps: 80,000\n';
     expect(read(parser('torchtitan'), log).values).toEqual({ tokens_per_sec_per_device: 6000 });
   });
 
   it('take the last rank when it is the one that prints, and convert seconds', () => {
     const logs = { 'master-0': 'training ...\n', 'worker-0': iteration(1, '(s): 9.0') + iteration(2, '(s): 1.5') };
     expect(read(parser('megatron'), logs).values).toEqual({ step_time: 1500, tflops_per_gpu: 100.5 });
+  });
+
+  it("read a step's own figures, not the running means beside them", () => {
+    const line = (step) => iteration(step, '(ms): 654.5/735.1 | throughput per GPU (TFLOP/s/GPU): 1290.3/1162.8 ');
+    expect(read(parser('megatron'), [line(1), line(2)]).values).toEqual({ step_time: 654.5, tflops_per_gpu: 1290.3 });
   });
 
   it('refuse one step, a value that is not finite, and a restart from a checkpoint', () => {
@@ -182,6 +188,21 @@ describe('vllm', () => {
     expect(read(parser('vllm'), log).problem).toContain('40 of 100');
   });
 
+  it('reads the plain lines of version 0.3', () => {
+    const log = `Successful requests: 10
+Request throughput: 2.50 requests/s
+Input token throughput: 900.00 tokens/s
+Output token throughput: 480.25 tokens/s
+P99 TTFT: 81.00 ms
+P99 TPOT: 12.50 ms`;
+    expect(read(parser('vllm'), log).values).toEqual({
+      requests_per_sec: 2.5,
+      output_tokens_per_sec: 480.25,
+      ttft_p99: 81,
+      tpot_p99: 12.5,
+    });
+  });
+
   it('checks its options', () => {
     expect(checkParserOptions('vllm', { maxFailed: 0.01 })).toEqual([]);
     expect(checkParserOptions('vllm', { maxFailed: 1, other: 1 }).map(({ key }) => key)).toEqual([
@@ -217,12 +238,18 @@ describe('fio', () => {
 
   it('refuses an error, and a report that is cut off', () => {
     expect(fio(report(job(0, 'read', 100, 1, { error: 28 }))).problem).toContain('error 28');
+    expect(fio(report(job(0, 'read', 100, 1, { error: -5 }))).problem).toContain('error -5');
     expect(fio(report(job(0, 'read', 100)).slice(0, -2)).problem).toContain('cut off');
   });
 
   it.each([
     ['  read: IOPS=85.1k, BW=333MiB/s (349MB/s)(9978MiB/30002msec)', 333 * 2 ** 20, 85_100],
     ['  read : io=1024.0MB, bw=34567KB/s, iops=8641, runt= 30001msec', 34_567 * 1024, 8641],
+    ['  read : io=978MiB, bw=100MiB/s, iops=25,023, runt= 10005msec', 100 * 2 ** 20, 25_023],
+    ['  read : io=953MiB, bw=99,950KiB/s, iops=24,402, runt= 10003msec', 99_950 * 1024, 24_402],
+    ['  read : io=966656 B, bw=8054 B/s, iops=1 , runt=120008msec', 8054, 1],
+    ['  read : io=90GB, bw=4096.0MB/s, iops=1048.6K, runt= 22500msec', 2 ** 32, 1_048_600],
+    ['  read: IOPS=0, BW=205MiB/s (215MB/s)(2048MiB/10001msec)', 205 * 2 ** 20, 0],
   ])('reads the text %s', (line, bytes, iops) => {
     const log = `a: (groupid=0, jobs=1): err= 0: pid=1\n${line}\nRun status group 0 (all jobs):\n   READ: bw=333MiB/s (349MB/s), run=1-1msec`;
     expect(fio(log).values).toEqual({ read_bytes_per_sec: bytes, read_iops: iops });

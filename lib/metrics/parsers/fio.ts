@@ -25,15 +25,16 @@ interface State {
   inFlow: boolean;
 }
 
-const TOKEN = /"((?:[^"\\]|\\.)*)"(?:\s*:\s*(\{|[\d.]+|"All clients"))?|[{}]/g;
+const TOKEN = /"((?:[^"\\]|\\.)*)"(?:\s*:\s*(\{|-?[\d.]+|"All clients"))?|[{}]/g;
 const JSON_FIELDS = new Map<string, 'bytesPerSec' | 'iops' | 'runtime'>([
   ['bw_bytes', 'bytesPerSec'],
   ['iops', 'iops'],
   ['runtime', 'runtime'],
 ]);
-const TEXT_JOB = /\(groupid=(\d+), jobs=\d+\): err= *(\d+)/;
-/** Version 3 prints `IOPS=85.1k, BW=333MiB/s (349MB/s)(9978MiB/30002msec)`; version 2, `bw=340KB/s, iops=85, runt=3msec`. */
-const TEXT_FLOW = /\b(read|write) ?: (?=.*?iops=([\d.]+)([kM]?))(?=.*?bw=([\d.]+) ?([KMGT]?)(i?)B\/s).*?(\d+)msec/i;
+const TEXT_JOB = /\(groupid=(\d+), jobs=\d+\): err= *(-?\d+)/;
+/** Version 3 prints `IOPS=85.1k, BW=333MiB/s (349MB/s)(9978MiB/30002msec)`; version 2, `bw=340KB/s, iops=2,085, runt=3msec`. */
+const TEXT_FLOW =
+  /\b(read|write) ?: (?=.*?iops=(\d[\d,.]*?)([kM]?) ?,\s)(?=.*?bw=(\d[\d,.]*) ?([KMGT]?)(i?)B\/s).*?(\d+)msec/i;
 const MAX_FLOWS = 20_000;
 
 export const fio: Parser<State> = {
@@ -74,7 +75,7 @@ export const fio: Parser<State> = {
     if (flows.length >= MAX_FLOWS) return { problem: 'the report has too many jobs. Use group_reporting' };
     const values: Values = {};
     for (const direction of ['read', 'write']) {
-      const active = flows.filter((flow) => flow.direction === direction && flow.iops > 0);
+      const active = flows.filter((flow) => flow.direction === direction && flow.bytesPerSec + flow.iops > 0);
       if (new Set(active.map((flow) => flow.group)).size > 1) return SEVERAL_RUNS;
       if (active.length === 0) continue;
       values[`${direction}_bytes_per_sec`] = together(active, 'bytesPerSec');
@@ -132,8 +133,8 @@ function readText(report: Report, line: string): void {
   // Version 2 writes KB for 1,024 bytes.
   const base = binary || line.includes('runt=') ? 1024 : 1000;
   addFlow(report, direction === 'read' ? 'read' : 'write', {
-    bytesPerSec: Number(bandwidth) * base ** power(prefix),
-    iops: Number(iops) * 1000 ** power(iopsPrefix),
+    bytesPerSec: Number(bandwidth?.replaceAll(',', '')) * base ** power(prefix),
+    iops: Number(iops?.replaceAll(',', '')) * 1000 ** power(iopsPrefix),
     runtime: Number(runtime),
   });
 }

@@ -2,11 +2,14 @@ import { toNumber } from '../number.ts';
 import type { Parser } from './parser.ts';
 import { addValue, enterStep, resultOfSteps, type Steps, startSteps } from './steps.ts';
 
-/** The step, the unit of its time (BigScience's fork prints seconds), the time, and Megatron-LM's TFLOP/s. */
+/**
+ * The step, the unit of its time (BigScience's fork prints seconds), the time, and Megatron-LM's TFLOP/s.
+ * Primus prints a running mean after each value, as in 654.5/735.1.
+ */
 const LINE =
-  /iteration +(\d+) *\/(?:[^|]*\|)+? *elapsed time per iteration \((m?s)\): *([^\s|]+)(?: \| throughput per GPU \(TFLOP\/s\/GPU\): *([^\s|]+))?/;
+  /iteration +(\d+) *\/(?:[^|]*\|)+? *elapsed time per iteration \((m?s)\): *([^\s|/]+)(?: \| throughput per GPU \(TFLOP\/s\/GPU\): *([^\s|/]+))?/;
 /** Where forks print it. Megatron-DeepSpeed's TFLOPs is per GPU too. */
-const TFLOPS = /(?:TFLOP(?:\/s\/GPU\)|s):|flops per GPU:(?= *[\d.]+T)) *([^\s|T]+)/;
+const TFLOPS = /(?:TFLOP(?:\/s\/GPU\)|s):|flops per GPU:(?= *[\d.]+T)) *([^\s|/T]+)/;
 
 export const megatron: Parser<Steps> = {
   name: 'megatron',

@@ -8,14 +8,15 @@ interface State {
   values: Values;
 }
 
+/** Before version 0.4 the same units follow the values. */
 const FIELDS = Object.entries({
   successful: /Successful requests: *(\S+)/,
   failed: /Failed requests: *(\S+)/,
-  requests_per_sec: /Request throughput \(req\/s\): *(\S+)/,
+  requests_per_sec: /Request throughput(?: \(req\/s\))?: *(\S+)/,
   // The capital keeps "Peak output token throughput" out.
-  output_tokens_per_sec: /Output token throughput \(tok\/s\): *(\S+)/,
-  ttft_p99: /P99 TTFT \(ms\): *(\S+)/,
-  tpot_p99: /P99 TPOT \(ms\): *(\S+)/,
+  output_tokens_per_sec: /Output token throughput(?: \(tok\/s\))?: *(\S+)/,
+  ttft_p99: /P99 TTFT(?: \(ms\))?: *(\S+)/,
+  tpot_p99: /P99 TPOT(?: \(ms\))?: *(\S+)/,
 });
 
 /** A share, as `0.01` or `1%`. */
