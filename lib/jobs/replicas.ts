@@ -30,6 +30,11 @@ export function isCompute(job: Job, role: string): boolean {
   return role !== 'launcher' && role !== 'ps' && role !== mpiRoles(job)?.master;
 }
 
+/** The roles that `replicas` counts, and that a per-replica value stands for. An evaluator does not train. */
+export function sharesWork(job: Job, role: string): boolean {
+  return isCompute(job, role) && role !== 'evaluator';
+}
+
 /** Whether the user lets a replica run again after it failed, or after its pod was evicted or deleted. */
 export function mayRestart(job: Job, role: string, cause: 'failure' | 'eviction'): boolean {
   if (restartsOn(job, role, cause)) return true;

@@ -19,6 +19,8 @@ export interface Evidence {
   /** A GPU trial on several nodes that was given EFA. */
   needsEfa: boolean;
   tasks?: TaskTimes[];
+  /** A value that is combined across replicas needs none from the other roles. By default all do. */
+  sharesWork?(role: string): boolean;
 }
 
 export interface Evaluation {
@@ -33,6 +35,7 @@ interface Witness {
   replica: Replica;
   state: LogState;
   gap?: string;
+  works: boolean;
 }
 
 /** A spec, as the same few questions whatever its type. */
@@ -47,14 +50,13 @@ interface Question {
 }
 
 const COMBINE: Record<Across, (values: number[]) => number | undefined> = { sum, mean, min, max };
-/** These roles do no share of the work, so a value that is combined across replicas needs none from them. */
-const HELPER_ROLES = ['launcher', 'ps', 'evaluator'];
 
 /** A trial's metrics, or the reasons why it has none to trust. */
-export function evaluateMetrics({ specs, logs, files, needsEfa, tasks }: Evidence): Evaluation {
+export function evaluateMetrics({ specs, logs, files, needsEfa, tasks, sharesWork }: Evidence): Evaluation {
   const witnesses = logs.map(({ replica, saved, gap }) => ({
     replica,
     gap,
+    works: sharesWork?.(replica.role) ?? true,
     state: (saved as LogState | undefined) ?? startLog(specs, replica),
   }));
   const job = witnesses.filter(({ replica }) => replica.role !== 'service');
@@ -132,12 +134,12 @@ function doubtAbout(witnesses: Witness[], index: number): Outcome | undefined {
 
 /** One outcome from those of the replicas. */
 function settle({ ask, across, independent, missing, kinds }: Question, witnesses: Witness[]): Outcome {
-  const answers: { values: Values; replica: Replica }[] = [];
-  const silent: Replica[] = [];
+  const answers: { values: Values; witness: Witness }[] = [];
+  const silent: Witness[] = [];
   for (const witness of witnesses) {
     const outcome = ask(witness);
-    if (!outcome) silent.push(witness.replica);
-    else if ('values' in outcome) answers.push({ ...outcome, replica: witness.replica });
+    if (!outcome) silent.push(witness);
+    else if ('values' in outcome) answers.push({ ...outcome, witness });
     else return { problem: witnesses.length > 1 ? `in ${witness.replica.name}, ${outcome.problem}` : outcome.problem };
     if (outcome && !across && !independent) break;
   }
@@ -145,14 +147,21 @@ function settle({ ask, across, independent, missing, kinds }: Question, witnesse
   if (!lead) return { problem: missing };
   if (!across) return lead;
 
-  const roles = new Set(answers.map(({ replica }) => replica.role));
-  const workersAnswer = [...roles].some((role) => !HELPER_ROLES.includes(role));
-  const absent = silent.filter(({ role }) => roles.has(role) || (workersAnswer && !HELPER_ROLES.includes(role)));
+  const roles = new Set(answers.map(({ witness }) => witness.replica.role));
+  const workersAnswer = answers.some(({ witness }) => witness.works);
+  const absent = silent
+    .filter(({ replica, works }) => roles.has(replica.role) || (workersAnswer && works))
+    .map(({ replica }) => replica);
   if (absent[0]) {
     const who = absent.length > 1 ? `${absent[0].name} and ${absent.length - 1} more` : absent[0].name;
     return {
       problem: `${who} gave no value, so the ${across} across replicas is incomplete. If only one role gives it, set \`role\``,
     };
+  }
+  // A launcher's log holds the lines of all ranks, which were reduced to one rank's value and not added up.
+  if (across === 'sum' && !workersAnswer && Object.values(kinds).some(({ per = 'job' }) => per !== 'job')) {
+    const { name } = lead.witness.replica;
+    return { problem: `only ${name} and no worker gave a value, so a sum across replicas would not cover the job` };
   }
   const combined = Object.keys(kinds).map((name) => {
     const values = answers.map(({ values }) => values[name]).filter((value) => value !== undefined);

@@ -3,12 +3,14 @@ import type { Place } from '../config/problems.ts';
 import { show } from '../config/secrecy.ts';
 import { choices } from '../config/suggest.ts';
 import { mapLeaves, unwrapped } from '../config/values.ts';
+import { sharesWork } from '../jobs/replicas.ts';
 import { checkParserOptions, PARSER_NAMES, parserNamed } from '../metrics/parsers.ts';
 import { checkPattern } from '../metrics/pattern.ts';
 import type { Direction, MetricSpec } from '../metrics/spec.ts';
 import { TASK_METRICS } from '../metrics/tasks.ts';
 import type { Variant } from './context.ts';
 import type { Case, Expectation, Job } from './plan.ts';
+import { launcherOf } from './roles.ts';
 
 /** The metrics that a case gives, each with its direction. */
 type Declared = Map<string, Direction | null | undefined>;
@@ -30,6 +32,20 @@ function toSpec(metric: MetricConfig, place: Place): MetricSpec | undefined {
   const problem = checkPattern(metric.pattern);
   if (problem) place.at('pattern').report(`${show(metric.pattern)} cannot be used: ${problem}.`);
   return { type: 'pattern', ...metric };
+}
+
+/** A sum of per-replica or per-GPU values is recorded as the job's, so it must have a term for each. */
+function whySumMisleads(spec: MetricSpec, job: Job, { value }: Variant): string | undefined {
+  if (spec.type === 'parser' || spec.across !== 'sum' || spec.per === 'job') return undefined;
+  const working = job.roles.filter(({ name, replicas }) => replicas > 0 && sharesWork(job, name));
+  const read: { gpus?: number }[] = spec.role === 'service' ? Object.values(value.services) : working;
+  if (spec.per === 'gpu' && read.some(({ gpus = 0 }) => gpus > 1))
+    return "a sum over replicas of one GPU's value covers neither a GPU nor the job";
+  if (spec.role === 'service') return undefined;
+  if (spec.type === 'pattern' && !spec.role && launcherOf(job))
+    return "MPI ranks all print into the launcher's log, so there is nothing to add up across replicas";
+  const unread = spec.role && working.find(({ name }) => name !== spec.role);
+  return unread ? `a sum over role ${spec.role} leaves out ${unread.name}, and so does not cover the job` : undefined;
 }
 
 function matches(where: Record<string, unknown[]>, { params, axes }: Variant, place: Place): boolean {
@@ -85,16 +101,8 @@ export function planMeasures(variant: Variant, job: Job | undefined): Pick<Case,
     if (spec.role && roles && !roles.includes(spec.role)) {
       place.at('role').report(`the job has no role ${show(spec.role)}. ${choices(spec.role, roles)}`);
     }
-    if (
-      spec.type !== 'parser' &&
-      spec.across === 'sum' &&
-      spec.per === 'gpu' &&
-      job?.roles.some(({ gpus }) => gpus > 1)
-    ) {
-      place
-        .at('across')
-        .report("a sum over replicas of one GPU's value covers neither a GPU nor the job. Use `across: mean`.");
-    }
+    const partial = job && whySumMisleads(spec, job, variant);
+    if (partial) place.at('across').report(`${partial}. Use \`across: mean\`.`);
     const kinds = spec.type === 'parser' ? parserNamed(spec.parser).metrics : { [spec.name]: spec };
     for (const [name, { better }] of Object.entries(kinds)) {
       if (declared.has(name)) place.report(`gives a second metric named ${show(name)}. Each name must be unique.`);

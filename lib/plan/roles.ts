@@ -2,7 +2,7 @@ import type { Experiment, RoleConfig } from '../config/experiment.ts';
 import type { Place } from '../config/problems.ts';
 import { choices } from '../config/suggest.ts';
 import { mpiRoles } from '../jobs/kinds/volcano-options.ts';
-import { isCompute } from '../jobs/replicas.ts';
+import { sharesWork } from '../jobs/replicas.ts';
 import type { Job, KindName, Role } from './plan.ts';
 
 const ROLES_OF_KIND: Partial<Record<KindName, string[]>> = {
@@ -29,7 +29,7 @@ function replicaCounts(
   const required = job.kind === 'pytorchjob' ? 'master' : launcherOf(job);
   if (required && !counts.has(required)) counts.set(required, 1);
   const computePods = (): number =>
-    [...counts].reduce((sum, [name, count]) => sum + (isCompute(job, name) && name !== 'evaluator' ? count : 0), 0);
+    [...counts].reduce((sum, [name, count]) => sum + (sharesWork(job, name) ? count : 0), 0);
 
   const isWorkerOpen =
     given.get('worker')?.replicas === undefined && (job.kind !== 'volcano' || given.has('worker') || !computePods());

@@ -3,7 +3,7 @@ import { stripVTControlCharacters } from 'node:util';
 import pMap from 'p-map';
 import type { CaptureState } from '../capture/capture.ts';
 import type { LogState } from '../capture/replica-log.ts';
-import { replicasOf } from '../jobs/replicas.ts';
+import { replicasOf, sharesWork } from '../jobs/replicas.ts';
 import { evaluateMetrics } from '../metrics/evaluate.ts';
 import { usdFor } from '../results/cost.ts';
 import { chainOf, listParts, logKey } from '../results/log-parts.ts';
@@ -85,6 +85,7 @@ function outcomeOf(
     files,
     needsEfa: entry.efaDevices > 0 && entry.nodeCount > 1 && entry.gpuResource === 'nvidia.com/gpu',
     tasks: end.tasks,
+    sharesWork: (role) => sharesWork(entry.job, role),
   });
   if (problems.length > 0)
     return { ...evidence, status: 'invalid', reason: problems.join('; '), metrics: {}, environment };

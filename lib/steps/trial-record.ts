@@ -1,11 +1,11 @@
-import { isCompute } from '../jobs/replicas.ts';
+import { sharesWork } from '../jobs/replicas.ts';
 import { trialKey } from '../results/layout.ts';
 import type { TrialRecord } from '../results/record.ts';
 import { pretty } from '../results/runs.ts';
 import type { RunRef, TrialPlan } from '../targets/target.ts';
 
 export function pendingTrial({ id, repeat, warmup, pool, case: entry }: TrialPlan): TrialRecord {
-  const compute = entry.job.roles.filter(({ name }) => isCompute(entry.job, name));
+  const compute = entry.job.roles.filter(({ name }) => sharesWork(entry.job, name));
   const services = entry.services.map((service) => (service.type === 'container' ? service.gpus : 0));
   const sum = (values: number[]): number => values.reduce((total, value) => total + value, 0);
   return {

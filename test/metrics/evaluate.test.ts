@@ -27,6 +27,17 @@ describe('replicas', () => {
     expect(read(score({ per: 'replica', across: 'mean' }), logs).metrics.x.per).toBe('replica');
   });
 
+  it("does not pass off one rank's value in a launcher's log as the sum of all", () => {
+    const ranks = { 'launcher-0': 'score 5\nscore 5', 'worker-0': '', 'worker-1': '' };
+    expect(read(score({ per: 'gpu', across: 'sum' }), ranks).problem).toContain('would not cover the job');
+    expect(read(score({ per: 'gpu', across: 'mean' }), ranks).metrics.x).toMatchObject({ value: 5, per: 'gpu' });
+  });
+
+  it('needs no value from an evaluator or a parameter server', () => {
+    const roles = { 'chief-0': 'score 1', 'worker-0': 'score 2', 'ps-0': '', 'evaluator-0': '' };
+    expect(read(score({ across: 'sum' }), roles).values).toEqual({ x: 3 });
+  });
+
   it('refuses a job that succeeded before all had printed (field failure 24)', () => {
     expect(read(score({ across: 'sum' }), { 'master-0': 'score 1', 'worker-0': '' }).problem).toContain(
       'worker-0 gave no value',

@@ -1,3 +1,4 @@
+import { sharesWork } from '../../lib/jobs/replicas.ts';
 import { evaluateMetrics } from '../../lib/metrics/evaluate.ts';
 import { LogReader } from '../../lib/metrics/reader.ts';
 
@@ -30,6 +31,7 @@ export function read(spec, logs, more = {}) {
     })),
     files: [],
     needsEfa: false,
+    sharesWork: (role) => sharesWork({ kind: 'tfjob', roles: [] }, role),
     ...more,
   });
   const values = Object.fromEntries(Object.entries(result.metrics).map(([name, { value }]) => [name, value]));

@@ -185,6 +185,17 @@ describe('metrics and expect', () => {
     [{ matrix: { n: [1] }, expect: { score: { where: { n: 2 }, min: 1 } } }, /would check nothing/],
     [{ metrics: [{ ...score, better: undefined }], expect: { score: { maxRegression: '5%' } } }, /which way is worse/],
     [{ gpus: 2, metrics: [{ ...score, per: 'gpu', across: 'sum' }] }, /covers neither/],
+    [
+      {
+        services: { llm: { command: 'serve', gpus: 4 } },
+        metrics: [{ ...score, role: 'service', per: 'gpu', across: 'sum' }],
+      },
+      /covers neither/,
+    ],
+    [
+      { kind: 'pytorchjob', replicas: 2, metrics: [{ ...score, role: 'worker', per: 'replica', across: 'sum' }] },
+      /leaves out master/,
+    ],
     [{ metrics: [score, score] }, /second metric named "score"/],
     [{ metrics: [{ ...score, pattern: 's \\S+' }] }, /no group/],
     [{ metrics: [{ ...score, role: 'ps' }] }, /no role "ps"/],
