@@ -3,17 +3,24 @@ import pMap from 'p-map';
 import { metricNames, metricOf } from '../analysis/lookup.ts';
 import { seriesPoints } from '../analysis/series.ts';
 import { renderTrend } from '../report/trend.ts';
-import type { SeriesPoint } from '../results/record.ts';
+import type { RunSummary, SeriesPoint } from '../results/record.ts';
+import type { Results } from '../results/results.ts';
 import { readRun } from '../results/runs.ts';
 import { InputError } from '../runtime/errors.ts';
 import { EXIT, print, printJson, wantsColor } from './output.ts';
 import { openResults, type StoreOptions } from './store.ts';
 
-export async function main(
-  [name = '']: string[],
-  options: StoreOptions & { limit: number; metric?: string },
-): Promise<number> {
-  const { index, blobs } = await openResults(options);
+interface Options {
+  limit: number;
+  metric?: string;
+}
+
+/** A config's latest runs, and their points grouped by series, newest first. */
+export async function readHistory(
+  { index, blobs }: Results,
+  name: string,
+  options: Options,
+): Promise<{ runs: RunSummary[]; series: SeriesPoint[][] }> {
   const runs = await index.runs({ name, limit: options.limit });
   if (runs.length === 0) {
     const known = [...new Set((await index.runs({ limit: 50 })).map((run) => run.name))];
@@ -27,8 +34,11 @@ export async function main(
   };
   const all = (await pMap(runs, pointsOf, { concurrency: 8 })).flat();
   const points = options.metric === undefined ? all : only(options.metric, all);
-  const series = groups(points, (point) => point.series).map(([, members]) => members);
+  return { runs, series: groups(points, (point) => point.series).map(([, members]) => members) };
+}
 
+export async function main([name = '']: string[], options: StoreOptions & Options): Promise<number> {
+  const { runs, series } = await readHistory(await openResults(options), name, options);
   if (options.json) printJson({ name, runs, series: series.map(toJson) });
   else if (series.length === 0) print(`None of the latest ${runs.length} runs has a result.`);
   else print(series.map((members) => renderTrend(members, { color: wantsColor() })).join('\n\n'));

@@ -4,11 +4,14 @@ import { seriesPoints } from '../analysis/series.ts';
 import type { AwsClients } from '../runtime/aws.ts';
 import type { RunSummary, SeriesPoint } from './record.ts';
 import type { RunIndex } from './results.ts';
+import { runIdFor } from './run-id.ts';
 import { summaryOf } from './summary.ts';
 import { ALL_RUNS, PARTITION_KEY, pointsOf, runsNamed, SORT_KEY } from './table.ts';
 
 /** DynamoDB's limit is 400 KB, keys included. */
 const LARGEST_DATA = 390_000;
+/** A run's id is made before it starts, though perhaps by another clock. AWS refuses one that is further off. */
+const CLOCK_SKEW_MS = 15 * 60_000;
 
 /** A point too large for an item keeps its statistics; its raw samples stay in run.json. */
 function serialize(value: RunSummary | SeriesPoint): string {
@@ -26,10 +29,11 @@ export function dynamoIndex(aws: AwsClients, TableName: string): RunIndex {
     before?: string,
   ): Promise<Row[]> {
     const rows: Row[] = [];
+    const until = before && runIdFor(Date.parse(before) + CLOCK_SKEW_MS, '');
     const query = {
       TableName,
-      KeyConditionExpression: `${PARTITION_KEY} = :key`,
-      ExpressionAttributeValues: { ':key': { S: key } },
+      KeyConditionExpression: `${PARTITION_KEY} = :key${until ? ` AND ${SORT_KEY} < :until` : ''}`,
+      ExpressionAttributeValues: { ':key': { S: key }, ...(until && { ':until': { S: until } }) },
       ScanIndexForward: false,
       ConsistentRead: true,
     };

@@ -1,10 +1,10 @@
 import { parse } from 'node:path/posix';
 import { unescape as percentDecode } from 'node:querystring';
 import { hasConfigExtension, sniffConfig } from '../config/sniff.ts';
+import { runIdFor } from '../results/run-id.ts';
 import { DROP_ZONE, deploymentOf } from '../runtime/deployment.ts';
 import type { World } from '../runtime/world.ts';
 import { recordWithoutRunning } from '../steps/outcomes.ts';
-import { runIdFor } from '../steps/run-id.ts';
 import { startRun } from '../steps/start.ts';
 import { type DroppedFile, findDropped, openDropped, realVersion } from './dropped-file.ts';
 import { syncSchedule } from './schedules.ts';

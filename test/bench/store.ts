@@ -2,8 +2,8 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { blobIndex } from '../../lib/results/blob-index.ts';
 import { folderBlobs } from '../../lib/results/folder-blobs.ts';
+import { runIdFor } from '../../lib/results/run-id.ts';
 import { saveRun } from '../../lib/results/runs.ts';
-import { runIdFor } from '../../lib/steps/run-id.ts';
 import { CLI, inScratchFolder, node, row, timeInTurn } from './timing.ts';
 
 /** Copies of a real run of 12 trials, an hour apart, under ten names. */

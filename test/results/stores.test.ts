@@ -1,12 +1,13 @@
 import { createHash } from 'node:crypto';
 import { Readable } from 'node:stream';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
+import { readHistory } from '../../lib/cli/history.ts';
 import { blobIndex } from '../../lib/results/blob-index.ts';
 import { folderBlobs } from '../../lib/results/folder-blobs.ts';
 import { chainOf } from '../../lib/results/log-parts.ts';
+import { runIdFor } from '../../lib/results/run-id.ts';
 import { readRun, rebuildIndex, saveRun } from '../../lib/results/runs.ts';
 import { openingRecord } from '../../lib/steps/record.ts';
-import { runIdFor } from '../../lib/steps/run-id.ts';
 import { folderWith } from '../cli/cli.ts';
 import { simulate } from '../sim/harness.ts';
 
@@ -75,6 +76,34 @@ describe.each([
     expect(await rebuildIndex(results)).toBe(1);
     expect(await results.index.series({ name: 'x', series: 'x/a', limit: 5 })).toMatchObject([{ runId: record.id }]);
   });
+});
+
+test('history on a deployment is that of a folder, and reads only what it answers with', async () => {
+  const sim = simulate();
+  const [deployed, folder] = [sim.deploy().results, inFolder()];
+  const records = Array.from({ length: 90 }, (_, day) => recordOf(day % 3 ? 'x' : 'y', day + 1));
+  for (const record of records) await Promise.all([saveRun(deployed, record), saveRun(folder, record)]);
+  const spies = ['get', 'list', 'children'].map((method) => vi.spyOn(deployed.blobs, method));
+  const measured = async (ask) => {
+    const before = sim.dynamodb.itemsRead;
+    for (const spy of spies) spy.mockClear();
+    const answer = await ask();
+    const [objects, ...listings] = spies.map(({ mock }) => mock.calls.length);
+    return { answer, items: sim.dynamodb.itemsRead - before, objects, listings };
+  };
+
+  const recent = await measured(() => readHistory(deployed, 'y', { limit: 3 }));
+  expect(recent.answer.series.map((points) => points.map(({ metrics }) => metrics.score.median))).toEqual([
+    [88, 85, 82],
+  ]);
+  expect(recent.answer).toEqual(await readHistory(folder, 'y', { limit: 3 }));
+  expect(recent).toMatchObject({ items: 4, objects: 3, listings: [0, 0] });
+
+  const old = await measured(() =>
+    deployed.index.series({ name: 'y', series: 'y/a', before: records[12].startedAt, limit: 2 }),
+  );
+  expect(old.answer.map(({ metrics }) => metrics.score.median)).toEqual([10, 7]);
+  expect(old).toMatchObject({ items: 3, objects: 0 });
 });
 
 test("a case too large for DynamoDB's item keeps its statistics there", async () => {
