@@ -1,8 +1,9 @@
 import { renderTable } from '../report/table.ts';
 import { formatUsd } from '../report/text.ts';
 import type { RunSummary } from '../results/record.ts';
+import { warnOfOrphans } from './orphans.ts';
 import { EXIT, print, printJson, wantsColor, warn } from './output.ts';
-import { openResults, type StoreOptions } from './store.ts';
+import { openWorld, type StoreOptions } from './store.ts';
 
 const COLUMNS = ['run', 'name', 'target', 'trigger', 'status', 'trials', 'teardown', 'est. cost'];
 
@@ -21,7 +22,8 @@ function row({ id, name, target, trigger, status, trials, teardown, usd }: RunSu
 
 export async function main(_: string[], options: StoreOptions & { name?: string; limit: number }): Promise<number> {
   const { name, limit } = options;
-  const { index, blobs } = await openResults(options);
+  const world = await openWorld(options);
+  const { index, blobs } = world.results;
   const found = await index.runs({ name, limit: limit + 1 });
   const runs = found.slice(0, limit);
   if (options.json) printJson(runs);
@@ -29,5 +31,6 @@ export async function main(_: string[], options: StoreOptions & { name?: string;
   else
     print(renderTable({ columns: COLUMNS.map((title) => ({ title })), rows: runs.map(row) }, { color: wantsColor() }));
   if (found.length > limit) warn(`These are the newest ${limit}; --limit shows more.`);
+  await warnOfOrphans(world, runs);
   return EXIT.ok;
 }

@@ -2,12 +2,13 @@ import { basename } from 'node:path';
 import { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
+import { stripVTControlCharacters } from 'node:util';
 import type { Blobs } from '../results/blobs.ts';
 import { trialKey } from '../results/layout.ts';
 import { chainOf, listParts } from '../results/log-parts.ts';
 import type { RunRecord, TrialRecord } from '../results/record.ts';
 import { InputError } from '../runtime/errors.ts';
-import { EXIT, printJson, warn } from './output.ts';
+import { EXIT, plain, printJson, warn } from './output.ts';
 import { findRun, openResults, type StoreOptions } from './store.ts';
 
 interface StoredLog {
@@ -43,6 +44,13 @@ async function* bytesOf(blobs: Blobs, { keys }: StoredLog): AsyncIterable<Buffer
   for (const key of keys) yield* (await blobs.stream(key)) ?? [];
 }
 
+/** A log must not steer a terminal. Carriage returns stay, or each update of a progress bar would take a line. */
+async function* forTerminal(chunks: Readable): AsyncIterable<string> {
+  for await (const chunk of chunks.setEncoding('utf8')) {
+    yield stripVTControlCharacters(chunk).split('\r').map(plain).join('\r');
+  }
+}
+
 export async function main(
   [name = '', trial]: string[],
   options: StoreOptions & { replica?: string },
@@ -72,11 +80,12 @@ export async function main(
   if (logs.length === 0) warn(`No log is stored${record.status === 'running' ? ' yet' : ''}.`);
   async function* everything(): AsyncIterable<Buffer | string> {
     for (const [index, log] of logs.entries()) {
-      if (logs.length > 1) yield `${index > 0 ? '\n' : ''}==> ${log.trial} ${log.replica} <==\n`;
+      if (logs.length > 1 || begun.length > 1) yield `${index > 0 ? '\n' : ''}==> ${log.trial} ${log.replica} <==\n`;
       yield* bytesOf(blobs, log);
     }
   }
-  await pipeline(Readable.from(everything()), process.stdout, { end: false }).catch((error) => {
+  const bytes = Readable.from(everything(), { objectMode: false });
+  await pipeline(process.stdout.isTTY ? forTerminal(bytes) : bytes, process.stdout, { end: false }).catch((error) => {
     if (error.code !== 'EPIPE') throw error;
   });
   return EXIT.ok;

@@ -1,4 +1,5 @@
-import { statSync } from 'node:fs';
+import { existsSync, statSync } from 'node:fs';
+import { dirname, resolve } from 'node:path';
 import { summarizeCases } from '../analysis/summary.ts';
 import { blobIndex } from '../results/blob-index.ts';
 import { folderBlobs } from '../results/folder-blobs.ts';
@@ -23,6 +24,10 @@ export const DEFAULT_RESULTS = 'results';
 
 const log: Log = { info: () => {}, warn: (message) => warn(message) };
 
+function canBeFolder(path: string): boolean {
+  return existsSync(path) ? statSync(path).isDirectory() : canBeFolder(dirname(path));
+}
+
 /** The CLI's World, on the results that the options name. */
 export async function openWorld(options: StoreOptions, region?: string): Promise<World & { stack?: Stack }> {
   const base = { ...system, log, aws: cliClients(region), deadline: Number.POSITIVE_INFINITY };
@@ -32,7 +37,7 @@ export async function openWorld(options: StoreOptions, region?: string): Promise
   }
   const place = options.results ?? DEFAULT_RESULTS;
   const remote = /^s3:/i.test(place);
-  if (!remote && (/^\w+:\/\//.test(place) || statSync(place, { throwIfNoEntry: false })?.isFile())) {
+  if (!remote && (/^\w+:\/\//.test(place) || !canBeFolder(resolve(place)))) {
     throw new InputError(`--results ${place}: give a folder or an s3:// prefix`);
   }
   const blobs = remote ? (await import('./s3-store.ts')).blobsAtUrl(base.aws, place) : folderBlobs(place);

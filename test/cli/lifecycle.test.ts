@@ -2,8 +2,9 @@ import { existsSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
+import { freePorts } from '../../lib/targets/local/network.ts';
 import { processesOf } from '../../lib/targets/local/processes.ts';
-import { SCORE, startRun } from './cli.ts';
+import { eksbench, SCORE, startRun } from './cli.ts';
 
 const DAEMON = "require('child_process').spawn('sleep', ['600'], { detached: true, stdio: 'ignore' }).unref()";
 const experiments = [
@@ -54,6 +55,7 @@ test('after kill -9, a sweep removes what is left, marks the run failed and keep
   await run;
   const [{ runId, state }] = await json(run.cli('sweep', '--dry-run', '--json'));
   expect([state, processesOf(runId).length > 0]).toEqual(['dead', true]);
+  expect((await run.cli('list')).stderr).toContain(`The process of run ${runId} has gone`);
   expect((await run.cli('sweep')).code).toBe(0);
   expectStoppedHalfway(await json(run.cli('show', runId, '--json')), 'failed');
   expect(await json(run.cli('list', '--json'))).toMatchObject([{ id: runId, status: 'failed' }]);
@@ -79,12 +81,31 @@ test.each([
   expect(stderr).toContain(message);
 });
 
+test('logs gives a pipe the bytes, and a terminal only text', async () => {
+  const log = 'é \x1b[31mred\x1b[0m\x1b]0;title\x07 1%\r9%\b\n';
+  const { cli, cwd } = await startRun({ experiments: [{ name: 'a', command: 'cat log' }] }, { files: { log } });
+  expect((await cli('logs', 'latest')).stdout).toBe(log);
+  const env = { NODE_OPTIONS: '--import=data:text/javascript,process.stdout.isTTY=true' };
+  expect((await eksbench(['logs', 'latest'], { cwd, env })).stdout).toBe('é red 1%\r9%\uFFFD\n');
+});
+
+test('parallel trials whose services need one port take turns', async () => {
+  const [port] = await freePorts(1);
+  const web = { command: ['node', '-e', `require('net').createServer().listen(${port})`], port };
+  const { record } = await startRun({
+    parallel: 2,
+    experiments: [{ name: 'a', services: { web }, command: 'sleep 0.3', repeat: 2 }],
+  });
+  expect(record.trials.map(({ status }) => status)).toEqual(['succeeded', 'succeeded']);
+});
+
 test('an unknown run, trial or option exits 2 with one line', async () => {
   const { cli } = await startRun({ experiments: [experiments[0]] });
   for (const words of [
     ['show', '../..'],
     ['logs', 'latest', 'nope'],
     ['list', '--limit', '0'],
+    ['list', '--results', 'eksbench.json/inside'],
   ]) {
     const { code, stderr } = await cli(...words);
     expect([code, stderr.trim().split('\n').length]).toEqual([2, 1]);

@@ -1,6 +1,7 @@
 import { existsSync, rmSync } from 'node:fs';
 import { availableParallelism, cpus } from 'node:os';
 import { join } from 'node:path';
+import pLimit from 'p-limit';
 import { stringify } from 'yaml';
 import type { Plan } from '../../plan/plan.ts';
 import type { Check, Environment } from '../../results/record.ts';
@@ -40,6 +41,8 @@ const nothingToDo = async (): Promise<Done> => DONE;
 export function localTarget(config: string): Target {
   let prepared: Workspace | undefined;
   const watched = new Set<string>();
+  // Trials share this machine's ports, so under `parallel` those whose services listen on one take turns.
+  const inTurn = pLimit(1);
   const workspaceOf = async (run: Run): Promise<Workspace> => (prepared ??= await prepareWorkspace(run));
 
   return {
@@ -69,7 +72,9 @@ export function localTarget(config: string): Target {
       if (watched.has(trial.id)) throw new PermanentError(`the results of trial ${trial.id} could not be saved`);
       watched.add(trial.id);
       try {
-        const end = await new LocalTrial(run, trial, await workspaceOf(run), watch).execute();
+        const local = new LocalTrial(run, trial, await workspaceOf(run), watch);
+        const listens = trial.case.services.some(({ port }) => port !== undefined);
+        const end = await (listens ? inTurn(() => local.execute()) : local.execute());
         await watch.capture.file('events', (end.phases ?? []).map(({ at, name }) => `${at} ${name}\n`).join(''));
         return { status: 'ended', end };
       } catch (error) {
