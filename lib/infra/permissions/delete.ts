@@ -27,7 +27,8 @@ export function releaseNodes(resources: Resources): PolicyStatement[] {
     allow('ec2', ['TerminateInstances'], '*', byEks),
     allow('autoscaling', ['DescribeAutoScalingGroups', 'DescribeLifecycleHooks'], '*'),
     allow('autoscaling', changes, '*', byEks),
-    allow('eks', ['DescribeNodegroup'], inClusters(resources, 'nodegroup')),
+    // A group that does not exist yet has no ARN of its own for IAM to judge.
+    allow('eks', ['DescribeNodegroup'], inClusters(resources, 'cluster', 'nodegroup')),
     allow('eks', ['DeleteNodegroup'], inClusters(resources, 'nodegroup'), oursOrGone(resources)),
   ];
 }
