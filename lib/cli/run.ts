@@ -37,7 +37,11 @@ async function runHere(
   plan: Plan,
   progress: Progress,
 ): Promise<void> {
-  await claimRun(run);
+  await claimRun(run).catch((error) => {
+    if (!['EACCES', 'EPERM', 'EROFS'].includes(error.code)) throw error;
+    const place = run.world.results.blobs.locate('');
+    throw new InputError(`Results cannot be written to ${place} (${error.code}). Name another folder with --results.`);
+  });
   const over = new AbortController();
   const following = progress.follow(LOOK_MS, over.signal);
   try {

@@ -3,7 +3,7 @@ import type { Parser } from './parser.ts';
 import { addValue, enterStep, resultOfSteps, type Steps, startSteps } from './steps.ts';
 
 /** Validation prints a speed of its own. */
-const STEP = /(?<!_|(?:validat(?:e|ion)|evaluation|val):? {0,2})step: *(\d+)/;
+const STEP = /step:(?<!(?:_|(?:validat(?:e|ion)|evaluation|val):? {0,2})step:) *(\d+)/;
 /** Older versions call it words per second. */
 const TOKENS = / [tw]ps: *(\S+)/;
 /** It is N/A for a GPU whose peak is not known. */

@@ -1,4 +1,3 @@
-import { existsSync, rmSync } from 'node:fs';
 import { availableParallelism, cpus } from 'node:os';
 import { join } from 'node:path';
 import pLimit from 'p-limit';
@@ -11,6 +10,7 @@ import { allValues, resolveSecrets } from '../../secrets/resolve.ts';
 import { folderBeside } from '../../source/disk-project.ts';
 import { folderInPlace } from '../../source/in-place.ts';
 import { DONE, type Done, type Run, type Target } from '../target.ts';
+import { removeFolder } from './folders.ts';
 import { processesOf, signal } from './processes.ts';
 import { LocalTrial } from './trial.ts';
 import { prepareWorkspace, scratchOf, type Workspace } from './workspace.ts';
@@ -85,7 +85,7 @@ export function localTarget(config: string): Target {
 
     async removeJob(run, trial) {
       for (const pid of processesOf(run.id, trial.id)) signal(pid, 'SIGKILL');
-      rmSync(join((await workspaceOf(run)).scratch, 'trials', trial.id), { recursive: true, force: true });
+      removeFolder(join((await workspaceOf(run)).scratch, 'trials', trial.id));
     },
 
     async teardown(run) {
@@ -98,7 +98,7 @@ export function localTarget(config: string): Target {
           leftovers: pids.map((pid) => ({ type: 'process', id: String(pid) })),
         };
       const scratch = await scratchOf(run);
-      if (scratch && existsSync(scratch)) rmSync(scratch, { recursive: true, force: true });
+      if (scratch) removeFolder(scratch);
       return { status: 'clean' };
     },
   };

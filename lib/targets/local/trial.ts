@@ -1,4 +1,5 @@
-import { createReadStream, mkdirSync, readdirSync, statSync } from 'node:fs';
+import { mkdirSync } from 'node:fs';
+import { open } from 'node:fs/promises';
 import { join, relative } from 'node:path';
 import pMap from 'p-map';
 import { RESTART_LIMIT } from '../../jobs/kind.ts';
@@ -8,6 +9,7 @@ import type { Replica } from '../../metrics/spec.ts';
 import type { Service, Workload } from '../../plan/plan.ts';
 import { timestamp } from '../../runtime/clock.ts';
 import type { JobEnd, Run, TrialPlan, Watch } from '../target.ts';
+import { filesUnder } from './folders.ts';
 import { answers, freePorts, HOST, isListening } from './network.ts';
 import { describeExit, type Started, start } from './spawn.ts';
 import { environmentOf, type Workspace } from './workspace.ts';
@@ -180,12 +182,17 @@ export class LocalTrial {
     }
   }
 
+  /** A file that cannot be read fails this trial, and costs neither the other files nor the rest of the run. */
   private async keepOutput(replica: Replica): Promise<void> {
     const folder = join(this.folder, replica.name);
-    if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory()) return;
-    for (const entry of readdirSync(folder, { recursive: true, withFileTypes: true })) {
-      const file = join(entry.parentPath, entry.name);
-      if (entry.isFile()) await this.watch.capture.output(replica, relative(folder, file), createReadStream(file));
+    for (const file of filesUnder(Buffer.from(folder))) {
+      const path = relative(folder, file.toString());
+      if (!path) continue;
+      const handle = await open(file).catch(({ code }) => {
+        const reason = `${replica.name}'s output ${path} cannot be read (${code})`;
+        if (this.verdict.status === 'succeeded') this.verdict = { status: 'failed', replica: replica.name, reason };
+      });
+      if (handle) await this.watch.capture.output(replica, path, handle.createReadStream());
     }
   }
 }

@@ -117,6 +117,20 @@ test('roles, tasks, restarts, services, storage and outputs work as on a cluster
   expect([code, processesOf(record.id)]).toEqual([0, []]);
 });
 
+test('locked folders and odd file names are kept and removed, and do not stop the run', async () => {
+  const locked = 'mkdir -p a/b; echo 1 > a/b/c; chmod 0 a/b; chmod 555 a';
+  // macOS refuses such a name itself.
+  const latin1 = `{ echo 2 > "$(printf 'caf\\351')"; } 2>/dev/null || echo 2 > "$(printf 'caf\\357\\277\\275')"`;
+  const { code, read, record } = await startRun({
+    experiments: [
+      { name: 'odd', command: `cd $EKSBENCH_OUTPUT; ${locked}; ${latin1}` },
+      { name: 'next', command: 'true' },
+    ],
+  });
+  expect([code, record.teardown.status]).toEqual([0, 'clean']);
+  expect(['a/b/c', 'caf\uFFFD'].map((file) => read('odd', `output/worker-0/${file}`))).toEqual(['1\n', '2\n']);
+});
+
 test('a log of several parts arrives byte for byte', async () => {
   const { read, trial } = await startRun({
     experiments: [{ name: 'big', command: 'seq 3000000; echo score 1', metrics: [SCORE] }],
