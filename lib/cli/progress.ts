@@ -24,10 +24,19 @@ function trialLine({ id, status, reason, metrics, startedAt, endedAt }: TrialRec
   return `${id} ${status}${took({ startedAt, endedAt })}${detail ? `: ${detail}` : ''}`;
 }
 
+function liveLine(): ReturnType<typeof createLogUpdate> | undefined {
+  const { stderr } = process;
+  if (!stderr.isTTY) return undefined;
+  // A terminal made by `script` or `docker run -t` may have no size, and then nothing would be drawn.
+  stderr.rows ||= 24;
+  stderr.columns ||= 80;
+  return createLogUpdate(stderr, { showCursor: true });
+}
+
 /** Follows a run through its store: a line for each thing that happens and, on a terminal, a live line below them. */
 export class Progress {
   private readonly run: RunRef;
-  private readonly live = process.stderr.isTTY ? createLogUpdate(process.stderr, { showCursor: true }) : undefined;
+  private readonly live = liveLine();
   private readonly said = new Set<string>();
   private readonly waits = new Map<string, { on: string; since: number }>();
   private readonly since: number;

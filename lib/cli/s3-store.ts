@@ -4,8 +4,12 @@ import { asPrefix, parseS3Url, s3Blobs } from '../results/s3-blobs.ts';
 import type { AwsClients } from '../runtime/aws.ts';
 import { InputError } from '../runtime/errors.ts';
 
-export function blobsAtUrl(aws: AwsClients, url: string): Blobs {
+export async function blobsAtUrl(aws: AwsClients, url: string): Promise<Blobs> {
   const place = parseS3Url(url);
   if (!place) throw new InputError(`--results ${url}: write it as s3://bucket/prefix`);
-  return s3Blobs(aws(S3Client), place.bucket, asPrefix(place.key));
+  // A bucket needs no region to be set: S3 redirects to its own, and most compatible stores have none.
+  const region = await aws(S3Client)
+    .config.region()
+    .catch(() => 'us-east-1');
+  return s3Blobs(aws(S3Client, { region }), place.bucket, asPrefix(place.key));
 }

@@ -40,7 +40,7 @@ export async function openWorld(options: StoreOptions, region?: string): Promise
   if (!remote && (/^\w+:\/\//.test(place) || !canBeFolder(resolve(place)))) {
     throw new InputError(`--results ${place}: give a folder or an s3:// prefix`);
   }
-  const blobs = remote ? (await import('./s3-store.ts')).blobsAtUrl(base.aws, place) : folderBlobs(place);
+  const blobs = remote ? await (await import('./s3-store.ts')).blobsAtUrl(base.aws, place) : folderBlobs(place);
   return { ...base, results: { blobs, index: blobIndex(blobs, log) } };
 }
 

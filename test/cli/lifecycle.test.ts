@@ -1,7 +1,9 @@
+import { once } from 'node:events';
 import { existsSync } from 'node:fs';
+import { createServer } from 'node:http';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { expect, test, vi } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { freePorts } from '../../lib/targets/local/network.ts';
 import { processesOf } from '../../lib/targets/local/processes.ts';
 import { eksbench, SCORE, startRun } from './cli.ts';
@@ -87,6 +89,28 @@ test('logs gives a pipe the bytes, and a terminal only text', async () => {
   expect((await cli('logs', 'latest')).stdout).toBe(log);
   const env = { NODE_OPTIONS: '--import=data:text/javascript,process.stdout.isTTY=true' };
   expect((await eksbench(['logs', 'latest'], { cwd, env })).stdout).toBe('é red 1%\r9%\uFFFD\n');
+});
+
+test('a terminal that reports no size still shows what is running', async () => {
+  const terminal = 'Object.assign(process.stderr,{isTTY:true,rows:0,columns:0})';
+  const env = { NODE_OPTIONS: `--import=data:text/javascript,${terminal}` };
+  const { stderr } = await startRun({ experiments: [{ name: 'a', command: 'true' }] }, { env });
+  expect(stderr).toMatch(/[01]\/[01] trials/);
+});
+
+test('results in an S3-compatible store need no region', async () => {
+  const server = createServer((_, reply) => reply.end('<ListBucketResult/>')).listen(0, '127.0.0.1');
+  onTestFinished(() => void server.close());
+  await once(server, 'listening');
+  const env = {
+    AWS_ENDPOINT_URL_S3: `http://127.0.0.1:${server.address().port}`,
+    AWS_ACCESS_KEY_ID: 'test',
+    AWS_SECRET_ACCESS_KEY: 'test',
+    AWS_EC2_METADATA_DISABLED: 'true',
+    AWS_CONFIG_FILE: 'absent',
+    AWS_REGION: undefined,
+  };
+  expect(await json(eksbench(['list', '--results', 's3://b/p', '--json'], { cwd: tmpdir(), env }))).toEqual([]);
 });
 
 test('parallel trials whose services need one port take turns', async () => {
