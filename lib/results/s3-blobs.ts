@@ -21,6 +21,11 @@ function contentType(key: string): string | undefined {
   return CONTENT_TYPES[key.slice(key.lastIndexOf('.') + 1)];
 }
 
+/** The SDK gives an empty string no Content-Length, and then prints a warning about streams. */
+function sized<Body>(body: Body): Body | Buffer {
+  return body === '' ? Buffer.alloc(0) : body;
+}
+
 /** `prefix` is empty, or ends in `/`. */
 export function s3Blobs(client: S3Client, Bucket: string, prefix = ''): Blobs {
   const at = (key: string): { Bucket: string; Key: string } => ({ Bucket, Key: prefix + key });
@@ -36,12 +41,14 @@ export function s3Blobs(client: S3Client, Bucket: string, prefix = ''): Blobs {
       const body = await stream(key);
       return body && Buffer.concat(await body.toArray());
     },
-    async put(key, Body) {
+    async put(key, body) {
+      const Body = sized(body);
       const params = { ...at(key), Body, ContentType: contentType(key) };
       if (Body instanceof Readable) await new Upload({ client, params, partSize: 16 * 1024 * 1024 }).done();
       else await client.send(new PutObjectCommand(params));
     },
-    async create(key, Body) {
+    async create(key, body) {
+      const Body = sized(body);
       const command = new PutObjectCommand({ ...at(key), Body, ContentType: contentType(key), IfNoneMatch: '*' });
       return (await tolerate(client.send(command), 'precondition')) !== undefined;
     },

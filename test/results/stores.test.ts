@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import { Readable } from 'node:stream';
+import { S3Client } from '@aws-sdk/client-s3';
 import { describe, expect, test, vi } from 'vitest';
 import { readHistory } from '../../lib/cli/history.ts';
 import { blobIndex } from '../../lib/results/blob-index.ts';
@@ -7,6 +8,7 @@ import { folderBlobs } from '../../lib/results/folder-blobs.ts';
 import { chainOf } from '../../lib/results/log-parts.ts';
 import { runIdFor } from '../../lib/results/run-id.ts';
 import { readRun, rebuildIndex, saveRun } from '../../lib/results/runs.ts';
+import { s3Blobs } from '../../lib/results/s3-blobs.ts';
 import { openingRecord } from '../../lib/steps/record.ts';
 import { folderWith } from '../cli/cli.ts';
 import { simulate } from '../sim/harness.ts';
@@ -104,6 +106,14 @@ test('history on a deployment is that of a folder, and reads only what it answer
   );
   expect(old.answer.map(({ metrics }) => metrics.score.median)).toEqual([10, 7]);
   expect(old).toMatchObject({ items: 3, objects: 0 });
+});
+
+test('an empty object is sent with its length', async () => {
+  const handle = vi.fn(async () => ({ response: { statusCode: 200, headers: {}, body: Readable.from([]) } }));
+  const credentials = { accessKeyId: 'test', secretAccessKey: 'test' };
+  const blobs = s3Blobs(new S3Client({ region: 'us-east-1', credentials, requestHandler: { handle } }), 'bucket');
+  await Promise.all([blobs.put('a', ''), blobs.create('b', '')]);
+  expect(handle.mock.calls.map(([{ headers }]) => headers['content-length'])).toEqual(['0', '0']);
 });
 
 test("a case too large for DynamoDB's item keeps its statistics there", async () => {
