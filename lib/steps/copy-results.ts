@@ -13,7 +13,8 @@ export async function copyResultsStep(world: World, input: LaneMessage): Promise
     readTrial(world.results.blobs, run.id, trial.id),
     readProgress(run, trial.id),
   ]);
-  if (progress && !(saved && hasEnded(saved))) await concludeTrial(run, trial, progress);
+  // Without an end the run's last steps have taken the trial over, and may have removed its notes since.
+  if (progress?.end && !(saved && hasEnded(saved))) await concludeTrial(run, trial, progress);
 
   const position = input.position + 1;
   const more = position < (await laneTrials(run, input)).length;

@@ -14,12 +14,12 @@ import {
   type Teardown,
   type TrialRecord,
 } from '../results/record.ts';
-import { currentTrials, hasEnded, readRun } from '../results/runs.ts';
+import { currentTrials, hasEnded, readRun, readTrial } from '../results/runs.ts';
 import type { RunRef } from '../targets/target.ts';
 import { concludeTrial, runEnvironment } from './conclude.ts';
 import { findPlanned, type Header, type LoadedRun, trialPlans } from './run.ts';
 import type { Stop } from './stop.ts';
-import { PROGRESS, readProgress } from './trial-progress.ts';
+import { endNote, PROGRESS, readProgress } from './trial-progress.ts';
 import { pendingTrial } from './trial-record.ts';
 
 export function openingRecord(id: string, header: Header, plan?: Plan): RunRecord {
@@ -50,7 +50,11 @@ async function finalTrials(run: LoadedRun, stop: Stop): Promise<TrialRecord[]> {
     if (hasEnded(trial) || !plan) return trial;
     if (trial.status === 'pending' && !launched.has(trial.id))
       return { ...trial, status: 'skipped', reason: 'the run stopped before its turn' };
-    return concludeTrial(run, plan, (await readProgress(run, trial.id)) ?? { launchedAt: stop.at });
+    // A poller may still be alive. Whoever writes the end note first decides the outcome for both.
+    const latest = (await readProgress(run, trial.id)) ?? { launchedAt: stop.at };
+    const decided = await run.state.create(endNote(trial.id), latest);
+    const saved = await readTrial(blobs, run.id, trial.id);
+    return saved && hasEnded(saved) ? saved : concludeTrial(run, plan, decided);
   };
   return pMap(trials, settle, { concurrency: 8 });
 }
