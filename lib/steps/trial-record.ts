@@ -20,7 +20,8 @@ export function pendingTrial({ id, repeat, warmup, pool, case: entry }: TrialPla
     instanceType: entry.instanceType ?? null,
     nodeCount: entry.nodeCount,
     replicas: sum(compute.map(({ replicas }) => replicas)),
-    gpus: sum([...entry.job.roles.map(({ replicas, gpus }) => replicas * gpus), ...services]),
+    // What a per-GPU figure is multiplied by. A client without GPUs measures those of its services.
+    gpus: sum(compute.map(({ replicas, gpus }) => replicas * gpus)) || sum(services),
     status: 'pending',
     reason: null,
     startedAt: null,
