@@ -1,6 +1,7 @@
 import type { V1Container, V1PodSpec, V1ResourceRequirements } from '@kubernetes/client-node';
 import type { JobContext } from './context.ts';
-import { literal } from './text.ts';
+import type { PodGroup } from './kind.ts';
+import { literal, shellOf } from './text.ts';
 
 /** Stands in for a job's own image in our containers, when that image has no shell. */
 export const HELPER_IMAGE =
@@ -8,8 +9,11 @@ export const HELPER_IMAGE =
 
 /** An init container that waits until the source has been unpacked through it. */
 export const RECEIVER = 'eksbench-source';
-/** An idle container that keeps the pod, and so its output, alive after the workload has exited. */
-export const KEEPER = 'eksbench-keeper';
+/**
+ * An idle container that keeps the pod, and so its output, alive after the workload has exited. Its name sorts last,
+ * since the kubelet sorts statuses by name and Volcano takes a pod's exit code from the first.
+ */
+export const KEEPER = 'zz-eksbench-keeper';
 
 export const OUTPUT_PATH = '/eksbench/output';
 const WORK_PATH = '/eksbench/work';
@@ -23,10 +27,11 @@ export const IDLE = 'trap "exit 0" TERM; sleep 2147483647 & wait';
 /** CUDA images ask for every GPU of the node by default. */
 export const NO_GPUS = { name: 'NVIDIA_VISIBLE_DEVICES', value: 'void' };
 
-/** Gives `main`, a container of `pod`, the run's source as its working directory, and `$EKSBENCH_OUTPUT`. */
-export function attachFiles(pod: V1PodSpec, main: V1Container, context: JobContext): void {
-  if (context.plan.sources.length > 0) attachSource(pod, main);
-  if (context.case.job.tasks === undefined || mayWriteOutput(main, context)) attachOutput(pod, main, context);
+/** Gives a role the run's source as its working directory, and `$EKSBENCH_OUTPUT`. */
+export function attachFiles(context: JobContext, group: PodGroup): void {
+  if (context.plan.sources.length > 0) attachSource(group.template.spec, group.container);
+  // A kept pod holds its slot until it is collected, which would lower the rate of tasks that only test the scheduler.
+  if (context.case.job.tasks === undefined || !cannotWrite(group.container)) attachOutput(context, group);
 }
 
 export function attachSource(pod: V1PodSpec, main: V1Container): void {
@@ -38,26 +43,31 @@ export function attachSource(pod: V1PodSpec, main: V1Container): void {
   main.workingDir ??= SOURCE_PATH;
 }
 
-function attachOutput(pod: V1PodSpec, main: V1Container, context: JobContext): void {
+function attachOutput(context: JobContext, { template, container: main, openedPorts = [] }: PodGroup): void {
+  const pod = template.spec;
   const keeper = companion(pod, main, KEEPER, OUTPUT_PATH, `echo $$ >${SIGNAL_FILE}; ${IDLE}`);
   pod.containers.push({
     ...keeper,
     imagePullPolicy: main.imagePullPolicy === 'Never' ? 'Never' : 'IfNotPresent',
     resources: keeperResources(main, context.case.job.manifest !== undefined),
+    // On the host's network, two containers with one TCP port make the pod invalid.
+    ...(pod.hostNetwork && { ports: openedPorts.map((containerPort) => ({ containerPort, protocol: 'UDP' })) }),
   });
   // First, so that other variables can refer to it.
   const others = (main.env ?? []).filter(({ name }) => name !== 'EKSBENCH_OUTPUT');
   main.env = [{ name: 'EKSBENCH_OUTPUT', value: OUTPUT_PATH }, ...others];
 }
 
-/** A kept pod holds its slot until it is collected, which would lower the task rate of a job that writes nothing. */
-function mayWriteOutput(main: V1Container, { plan, case: { metrics } }: JobContext): boolean {
-  return (
-    plan.sources.length > 0 ||
-    metrics.some(({ type }) => type === 'file') ||
-    !main.command ||
-    JSON.stringify([main.command, main.args, main.env]).includes('EKSBENCH_OUTPUT')
-  );
+/** True only for programs that write no file, alone or in a script with no redirection or substitution. */
+function cannotWrite(main: V1Container): boolean {
+  const { command = [], args = [] } = main;
+  const [program = '', option, script = ''] = [...command, ...args];
+  const inert = (text: string): boolean =>
+    /^\s*((\/usr)?\/bin\/)?(true|false|:|exit|sleep|echo|printf|hostname|date|test|\[)(\s|$)/.test(text);
+  if (command.length === 0 || JSON.stringify(main).includes('EKSBENCH_OUTPUT')) return false;
+  if (!shellOf(main)) return inert(program);
+  const commands = script.split(/[;&|\n]/).filter((text) => text.trim());
+  return option === '-c' && !/[>(`]/.test(script) && commands.every(inert);
 }
 
 /** A container that shares a new volume with `main`. It runs the same image, so that nothing more is pulled. */

@@ -30,6 +30,10 @@ export interface PodGroup {
   retried: boolean;
   /** Names that must resolve before it starts, relative to the namespace's DNS domain. */
   peers?: string[];
+  /** A Service whose pods it must also find by their bare host names. */
+  searched?: string;
+  /** The ports that the operator adds to each container that does not declare their number. */
+  openedPorts?: number[];
   /** Other roles start only once this one has ended. */
   prelude?: boolean;
 }
@@ -47,6 +51,8 @@ export interface Kind {
   kind: string;
   /** The add-ons that run it. */
   addons: string[];
+  /** A manifest may have the operator make some pods only once others have ended. */
+  staged?: boolean;
   /** Absent: the kind runs only from a user's manifest. */
   build?(context: JobContext, name: string): JobObjects;
   /** What the operator would refuse, or would run in a way that cannot be measured. Precedes `settle`. */

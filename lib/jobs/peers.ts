@@ -2,6 +2,8 @@ import { mapResources, NO_GPUS } from './attach.ts';
 import type { JobContext } from './context.ts';
 import { helperImage } from './helper-image.ts';
 import type { PodGroup } from './kind.ts';
+import { ROLE_LABEL } from './names.ts';
+import type { KubeObject } from './objects.ts';
 import { literal, shellOf } from './text.ts';
 
 /**
@@ -21,11 +23,25 @@ for peer; do
   done
 done`;
 
+/** Names a role's pods that have `name` as their subdomain, from when they have an address until they end. */
+export const peerService = (name: string, role: string): KubeObject => ({
+  apiVersion: 'v1',
+  kind: 'Service',
+  metadata: { name },
+  spec: { clusterIP: 'None', publishNotReadyAddresses: true, selector: { [ROLE_LABEL]: role } },
+});
+
 /** Holds a role's pods until its peers' names resolve, in the role's own image where that has a shell. */
-export function waitForPeers(context: JobContext, { template, container, peers }: PodGroup): void {
+export function waitForPeers(context: JobContext, { template, container, peers, searched }: PodGroup): void {
   // With the node's own resolver there is no cluster DNS to wait for.
   const { hostNetwork, dnsPolicy = 'ClusterFirst' } = template.spec;
   if (!peers?.length || !dnsPolicy.startsWith('ClusterFirst') || (hostNetwork && dnsPolicy === 'ClusterFirst')) return;
+  if (searched) {
+    const { dnsConfig } = template.spec;
+    // In a cluster with another domain this finds nothing, and does no harm.
+    const searches = [...(dnsConfig?.searches ?? []), `${searched}.${context.namespace}.svc.cluster.local`];
+    template.spec.dnsConfig = { ...dnsConfig, searches };
+  }
   const shell = shellOf(container);
   template.spec.initContainers = [
     ...(template.spec.initContainers ?? []),

@@ -63,5 +63,5 @@ function equipGroup(context: JobContext, group: PodGroup): void {
   waitForPeers(context, group);
   equipPod(context, template, container);
   // A pod whose output is kept does not end, and the roles that wait for its end would never start.
-  if (!group.prelude) attachFiles(template.spec, container, context);
+  if (!group.prelude) attachFiles(context, group);
 }

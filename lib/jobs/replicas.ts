@@ -35,6 +35,10 @@ export function sharesWork(job: Job, role: string): boolean {
   return isCompute(job, role) && role !== 'evaluator';
 }
 
+/** Whether some of the job's pods may be made only once others have ended. */
+export const runsInTurns = ({ kind, tasks, manifest }: Job): boolean =>
+  tasks !== undefined || Boolean(manifest && KINDS[kind].staged);
+
 /** Whether the user lets a replica run again after it failed, or after its pod was evicted or deleted. */
 export function mayRestart(job: Job, role: string, cause: 'failure' | 'eviction'): boolean {
   if (restartsOn(job, role, cause)) return true;

@@ -18,8 +18,12 @@ export const TASK_METRICS = {
 
 export function measureTasks(tasks: TaskTimes[]): Outcome {
   const seconds = ((max(tasks, (task) => task.endedAt) ?? 0) - (min(tasks, (task) => task.startedAt) ?? 0)) / 1000;
-  if (!(seconds > 0))
-    return { problem: 'they began and ended within one tick of the clock, so there is no rate. Run more' };
+  // Kubernetes cuts times to whole seconds, so a span of one second may have lasted two, or no time at all.
+  const whole = tasks.every(({ startedAt, endedAt }) => startedAt % 1000 === 0 && endedAt % 1000 === 0);
+  if (seconds <= (whole ? 1 : 0))
+    return {
+      problem: 'they began and ended within a tick of the clock, so there is no rate. Run more, or longer ones',
+    };
   // Two clocks give these times, so a quick start can seem to come before the creation.
   const latencies = tasks.map((task) => Math.max(0, task.startedAt - task.createdAt) / 1000);
   return {

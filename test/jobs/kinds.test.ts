@@ -3,8 +3,8 @@ import { ADDONS } from '../../lib/addons/addons.ts';
 import { KINDS } from '../../lib/jobs/kinds.ts';
 import { trialLabels } from '../../lib/jobs/names.ts';
 import { renderJob } from '../../lib/jobs/render.ts';
-import { isCompute, mayRestart, rendezvousEnv, replicasOf } from '../../lib/jobs/replicas.ts';
-import { envOf, ON_P5, planOf, podsIn, RUN_ID, render, SAMPLES } from './samples.ts';
+import { isCompute, mayRestart, rendezvousEnv, replicasOf, runsInTurns } from '../../lib/jobs/replicas.ts';
+import { envOf, ON_P5, objectOf, planOf, podsIn, RUN_ID, render, SAMPLES, template } from './samples.ts';
 
 const condition = (type, more = {}) => ({ status: { conditions: [{ type, status: 'True', ...more }] } });
 const phase = (name, more = {}) => ({ status: { state: { phase: name, ...more } } });
@@ -183,6 +183,23 @@ describe('rendezvous', () => {
     }
   });
 
+  it('names a PyTorch master before it is ready, so that no worker gives up on it', async () => {
+    const { name, objects, role } = await render({ kind: 'pytorchjob', replicas: 2 });
+    expect(objects[0]).toMatchObject({
+      metadata: { name },
+      spec: { publishNotReadyAddresses: true, selector: { 'eksbench.dev/role': 'master', 'eksbench.dev/trial': name } },
+    });
+    expect(role('master').spec).toMatchObject({ hostname: `${name}-master-0`, subdomain: name });
+    expect(role('worker').spec.dnsConfig.searches).toEqual([`${name}.bench.svc.cluster.local`]);
+    expect(role('worker').spec.initContainers[0].command.at(-1)).toBe(`${name}-master-0.${name}`);
+    expect((await render({ kind: 'pytorchjob' })).objects).toHaveLength(1);
+  });
+
+  it('lets a pod end before the trial only where another may be waiting for that', async () => {
+    const jobs = [SAMPLES.job, SAMPLES.pytorchjob, SAMPLES.trainjob, { tasks: 3 }, SAMPLES.jobset];
+    expect((await planOf(jobs)).cases.map(({ job }) => runsInTurns(job))).toEqual([false, false, false, true, true]);
+  });
+
   it('ranks a PyTorch worker after the master', async () => {
     const { job } = await render({ kind: 'pytorchjob', replicas: 3 });
     expect(rendezvousEnv(job, replicasOf(job)[2], addressOf)).toMatchObject({
@@ -201,6 +218,41 @@ describe('rendezvous', () => {
       task: { type: 'worker', index: 1 },
       environment: 'cloud',
     });
+  });
+});
+
+it.each([
+  ['true', false],
+  ['sleep 1; echo "$RANK" && exit 0', false],
+  [['/bin/sleep', '1'], false],
+  ['./run.sh', true],
+  [['python', 'task.py'], true],
+  ['echo start\npython task.py', true],
+  ['echo $(./run.sh)', true],
+  ['echo 1 >"$OUT/n"', true],
+  ['echo $EKSBENCH_OUTPUT', true],
+  [['sh', 'run.sh'], true],
+  ['true-story', true],
+  [undefined, true],
+])('gives a task $EKSBENCH_OUTPUT unless it cannot write a file: %j', async (command, given) => {
+  const { pods } = await render({ tasks: 4, command });
+  expect('EKSBENCH_OUTPUT' in envOf(pods[0])).toBe(given);
+});
+
+describe('the keeper under Volcano', () => {
+  const volcanoPod = async (plugins, container, pod) => {
+    const tasks = [{ name: 'master', replicas: 1, template: template(container, pod) }];
+    return (await render({ objects: [objectOf('volcano', { plugins, tasks })] })).pods[0].spec;
+  };
+
+  it.each(['main', 'tensorflow', 'worker', 'xgboost'])('leaves the first exit code to %s', async (name) => {
+    const { containers } = await volcanoPod({}, { name });
+    expect(containers.map((each) => each.name).sort()).toEqual([name, expect.stringContaining('keeper')]);
+  });
+
+  it('takes no host port that a plugin gives the workload', async () => {
+    const { containers } = await volcanoPod({ pytorch: ['--port=1234'] }, {}, { hostNetwork: true });
+    expect(containers[1].ports).toEqual([{ containerPort: 1234, protocol: 'UDP' }]);
   });
 });
 
@@ -223,6 +275,14 @@ describe('restarts that the user allows', () => {
 it.each([
   [{ ...SAMPLES.volcano, volcano: { minAvailable: 9 } }, /minAvailable is 9, and the job has only 3 pods/],
   [{ ...SAMPLES.volcano, volcano: { plugins: { pytorch: [] } } }, /pytorch plugin needs a role named master/],
+  [
+    {
+      objects: [
+        objectOf('mpijob', { mpiReplicaSpecs: { Launcher: { restartPolicy: 'Always', template: template() } } }),
+      ],
+    },
+    /Launcher has restartPolicy Always/,
+  ],
   [{ kind: 'volcano', roles: { service: {} } }, /no role can be called service/],
   [{ kind: 'pytorchjob', gpus: 8, roles: { master: { gpus: 1 }, worker: { replicas: 1 } } }, /the same `gpus`/],
 ])('refuses at planning what an operator would get wrong: %#', (experiment, message) =>

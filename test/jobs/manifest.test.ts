@@ -208,7 +208,7 @@ describeShared('real manifests', () => {
     await expect(planInput(file, { edit: (text) => text })).rejects.toThrow(/elastic range of 1 to 64/);
     const { job, main, pods } = await rendered(file);
     expect(shape(job)).toEqual([['worker', 2, 8, 'OnFailure']]);
-    expect([main.spec.elasticPolicy.maxRestarts, main.spec.runPolicy.backoffLimit]).toEqual([0, 100]);
+    expect([main.spec.elasticPolicy.maxRestarts, main.spec.runPolicy.backoffLimit]).toEqual([0, 2 * 100 + 1]);
     expect(pods[0].spec.containers[0].env.filter(({ name }) => name === 'HF_TOKEN')).toEqual([
       { name: 'HF_TOKEN', valueFrom: { secretKeyRef: expect.anything() } },
     ]);

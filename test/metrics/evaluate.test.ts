@@ -132,6 +132,8 @@ it('measures tasks from the first start to the last end', () => {
     start_latency_p99: 4.96,
   });
   expect(read([], '', { tasks: [{ createdAt: 0, startedAt: 0, endedAt: 0 }] }).problem).toContain('no rate');
+  expect(read([], '', { tasks: [{ createdAt: 0, startedAt: 1000, endedAt: 2000 }] }).problem).toContain('no rate');
+  expect(read([], '', { tasks: [{ createdAt: 0, startedAt: 1000, endedAt: 1250 }] }).values.tasks_per_sec).toBe(4);
 });
 
 it('notes the GPU and the driver that nvidia-smi prints', () => {

@@ -13,8 +13,8 @@ import {
   podReaders,
   RESTART_LIMIT,
 } from '../kind.ts';
-import { ROLE_LABEL, TRIAL_LABEL } from '../names.ts';
 import type { KubeObject } from '../objects.ts';
+import { peerService } from '../peers.ts';
 import { RANK_VARIABLES, TORCH_PORT, torchEnv } from '../rendezvous.ts';
 import { defaultEnv, literalEnv } from '../text.ts';
 import { roleTemplate } from '../workload.ts';
@@ -73,9 +73,7 @@ function build(context: JobContext, name: string): JobObjects {
   ]);
   if (role.replicas === 1) return { main, companions: [] };
   template.spec.subdomain = name;
-  const selector = { [TRIAL_LABEL]: name, [ROLE_LABEL]: role.name };
-  const service = { clusterIP: 'None', publishNotReadyAddresses: true, selector };
-  return { main, companions: [{ apiVersion: 'v1', kind: 'Service', metadata: { name }, spec: service }] };
+  return { main, companions: [peerService(name, role.name)] };
 }
 
 function groups({ main, companions }: JobObjects): PodGroup[] {

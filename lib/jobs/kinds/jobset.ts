@@ -85,6 +85,7 @@ export const jobset: Kind = {
   apiVersion: 'jobset.x-k8s.io/v1alpha2',
   kind: 'JobSet',
   addons: ['jobset'],
+  staged: true,
   problems,
   settle: ({ main }) => settleJobSet(specOf(main)),
   groups: ({ main }) => leadFirst(jobSetGroups(specOf(main))),

@@ -48,6 +48,11 @@ function build(context: JobContext, name: string): JobObjects {
 function problems({ main }: JobObjects): string[] {
   const { mpiReplicaSpecs } = specOf(main);
   const found = replicaSpecProblems(mpiReplicaSpecs, { types: TYPES, single: ['Launcher'] });
+  for (const [type, { restartPolicy, template }] of Object.entries(mpiReplicaSpecs)) {
+    const policy = restartPolicy ?? template.spec.restartPolicy ?? 'Never';
+    if (policy === 'Never' || policy === 'OnFailure') continue;
+    found.push(`role ${type} has restartPolicy ${policy}, and the MPI operator takes only Never and OnFailure`);
+  }
   return mpiReplicaSpecs.Launcher ? found : [...found, 'an MPIJob needs a Launcher'];
 }
 

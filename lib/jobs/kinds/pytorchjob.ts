@@ -1,6 +1,7 @@
 import type { JobContext } from '../context.ts';
-import type { JobObjects, Kind } from '../kind.ts';
+import type { JobObjects, Kind, PodGroup } from '../kind.ts';
 import type { KubeObject } from '../objects.ts';
+import { peerService } from '../peers.ts';
 import { slotsOf } from '../workload.ts';
 import {
   buildReplicaSpecs,
@@ -49,15 +50,46 @@ function problems({ main }: JobObjects): string[] {
   return found;
 }
 
-function settle({ main }: JobObjects): void {
-  const spec = specOf(main);
+function settle(objects: JobObjects): void {
+  const spec = specOf(objects.main);
   // torchrun would retry inside its container, unseen. The same retries are counted when the container restarts.
   if (spec.elasticPolicy?.maxRestarts) {
-    spec.runPolicy = { backoffLimit: spec.elasticPolicy.maxRestarts, ...spec.runPolicy };
+    const roles = Object.values(spec.pytorchReplicaSpecs);
+    const pods = roles.reduce((sum, { replicas = 1 }) => sum + replicas, 0);
+    // Each retry restarts every replica, and the operator gives up as soon as their sum reaches its limit.
+    spec.runPolicy = { backoffLimit: spec.elasticPolicy.maxRestarts * pods + 1, ...spec.runPolicy };
+    for (const role of roles) role.restartPolicy = 'OnFailure';
     spec.elasticPolicy.maxRestarts = 0;
   }
   // A limit with no policy relies on the operator's default, which is OnFailure.
   settleKubeflow(spec, spec.pytorchReplicaSpecs, spec.runPolicy?.backoffLimit ? 'OnFailure' : 'Never');
+  publishMaster(objects);
+}
+
+/**
+ * The operator names the master only while it is ready, and a worker's init container fails after looking for 200 s:
+ * less than a large image takes to pull. This gives the master its name for as long as its pod exists.
+ */
+function publishMaster({ main, companions }: JobObjects): void {
+  const { name } = main.metadata;
+  const all = kubeflowGroups(specOf(main).pytorchReplicaSpecs, CONTAINER);
+  const master = all.find(({ role }) => role === 'master')?.template.spec;
+  const taken = companions.some(({ kind, metadata }) => kind === 'Service' && metadata.name === name);
+  if (!master || all.length === 1 || taken || master.hostname || master.subdomain) return;
+  Object.assign(master, { hostname: `${name}-master-0`, subdomain: name });
+  companions.push(peerService(name, 'master'));
+}
+
+/** Waiting in the worker's own image also pulls it while the master's is pulled, and not afterwards. */
+function groups({ main }: JobObjects): PodGroup[] {
+  const all = kubeflowGroups(specOf(main).pytorchReplicaSpecs, CONTAINER);
+  const master = all.find(({ role }) => role === 'master');
+  if (!master) return all;
+  const host = `${main.metadata.name}-master-0`;
+  const { hostname, subdomain } = master.template.spec;
+  const published = hostname === host && subdomain === main.metadata.name;
+  const wait = published ? { peers: [`${host}.${subdomain}`], searched: subdomain } : { peers: [host] };
+  return all.map((group) => (group === master ? group : { ...group, ...wait }));
 }
 
 export const pytorchjob: Kind = {
@@ -67,7 +99,7 @@ export const pytorchjob: Kind = {
   build,
   problems,
   settle,
-  groups: ({ main }) => kubeflowGroups(specOf(main).pytorchReplicaSpecs, CONTAINER),
+  groups,
   status: kubeflowStatus,
   ...kubeflowReaders,
 };

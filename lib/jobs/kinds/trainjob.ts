@@ -132,6 +132,7 @@ export const trainjob: Kind = {
   apiVersion: API_VERSION,
   kind: 'TrainJob',
   addons: ['jobset', 'trainer'],
+  staged: true,
   build,
   problems,
   settle,

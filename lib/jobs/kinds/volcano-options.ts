@@ -55,6 +55,14 @@ export function taskFor(flags: string[] | undefined, part: string): string {
   return new RegExp(`(?:^| )--?${part}[= ](\\S+)`).exec(flags?.join(' ') ?? '')?.[1] ?? part;
 }
 
+const PORTS = { mpi: 22, pytorch: 23456 };
+
+/** The port that a plugin opens, if it is on. */
+export function portFor(plugins: VolcanoSpec['plugins'], plugin: keyof typeof PORTS): number | undefined {
+  const flags = plugins?.[plugin];
+  return flags && (Number(taskFor(flags, 'port')) || PORTS[plugin]);
+}
+
 export function mpiRolesOf({ mpi }: VolcanoOptions['plugins']): { master: string; worker: string } | undefined {
   return mpi && { master: taskFor(mpi, 'master'), worker: taskFor(mpi, 'worker') };
 }

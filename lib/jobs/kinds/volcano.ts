@@ -21,6 +21,7 @@ import {
   mpiRolesOf,
   optionsOfSpec,
   type Policy,
+  portFor,
   restarts,
   type Task,
   taskFor,
@@ -66,13 +67,13 @@ function addTorchrunEnv({ roles }: Job, spec: VolcanoSpec, name: string): void {
   const flags = spec.plugins?.pytorch;
   const [master, worker] = ['master', 'worker'].map((part) => taskFor(flags, part));
   const members = roles.filter((role) => role.name === master || role.name === worker);
-  const port = taskFor(flags, 'port');
+  const port = portFor(spec.plugins, 'pytorch');
   for (const role of members) {
     const env = {
       PET_NNODES: String(members.reduce((sum, { replicas }) => sum + replicas, 0)),
       PET_NPROC_PER_NODE: String(slotsOf(role)),
       PET_RDZV_BACKEND: 'c10d',
-      PET_RDZV_ENDPOINT: `${name}-${master}-0${role.name === master ? '' : `.${name}`}:${port === 'port' ? 23456 : port}`,
+      PET_RDZV_ENDPOINT: `${name}-${master}-0${role.name === master ? '' : `.${name}`}:${port}`,
       PET_RDZV_ID: name,
     };
     for (const container of taskNamed(spec, role.name)?.template.spec.containers ?? []) {
@@ -86,6 +87,8 @@ function settle({ main }: JobObjects): void {
   spec.tasks.forEach((task, index) => {
     task.name ??= `default${index}`;
     task.template.spec.restartPolicy ??= 'Never';
+    // As Volcano's webhook would.
+    if (task.template.spec.hostNetwork) task.template.spec.dnsPolicy ??= 'ClusterFirstWithHostNet';
     if (spec.plugins?.ssh || spec.plugins?.mpi) task.template.spec.containers.forEach(passEnvThroughSshd);
   });
   // With no policy, an evicted pod is created again, and a dead rank leaves the others waiting for ever.
@@ -112,13 +115,14 @@ function groups({ main }: JobObjects): PodGroup[] {
   const spec = specOf(main);
   const { name } = main.metadata;
   const options = optionsOfSpec(spec);
+  const openedPorts = (['mpi', 'pytorch'] as const).flatMap((plugin) => portFor(options.plugins, plugin) ?? []);
   const all = spec.tasks.map(({ name: role, replicas, template }) => {
     const awaited = taskNamed(spec, awaitedTask(options, role));
     const named = awaited && !awaited.template.spec.hostname && !awaited.template.spec.subdomain;
     const peers = named
       ? indexes(awaited.replicas).map((index) => `${name}-${awaited.name}-${index}.${name}`)
       : undefined;
-    return podGroup({ role, replicas, template, peers, retried: template.spec.restartPolicy !== 'Never' });
+    return podGroup({ role, replicas, template, peers, openedPorts, retried: template.spec.restartPolicy !== 'Never' });
   });
   const { mpi, pytorch } = options.plugins;
   const lead = taskFor(mpi ?? pytorch, 'master');
@@ -163,6 +167,7 @@ export const volcano: Kind = {
   apiVersion: VOLCANO_API,
   kind: 'Job',
   addons: ['volcano'],
+  staged: true,
   build,
   problems: ({ main }) => volcanoProblems(specOf(main)),
   settle,

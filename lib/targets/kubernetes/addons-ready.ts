@@ -95,7 +95,9 @@ async function rehearse({ id, plan }: Run, { api, namespace }: Site, trialCase: 
   };
   await api.apply(runtime);
   try {
-    await Promise.all([jobSet, ...objects.slice(-1)].map(dryRun));
+    // JobSet's answer counts first: Trainer may refuse merely because it has yet to see the runtime.
+    await dryRun(jobSet);
+    await Promise.all(objects.slice(-1).map(dryRun));
   } finally {
     await api.delete({ apiVersion: runtime.apiVersion, kind: runtime.kind, namespace, name: runtime.metadata.name });
   }

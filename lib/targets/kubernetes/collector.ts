@@ -144,10 +144,12 @@ export class Collector {
       const pod = live.get(name);
       const restarts = ((pod && statusOf(pod, container)?.restartCount) ?? restartCount) - restartCount;
       if (restarts > 1) throw new Error('its container was restarted twice since');
-      await this.limit(() => log.read({ follow: false, previous: restarts === 1, late: late && !followed, signal }));
+      const options = { follow: false, previous: restarts === 1, late: late && !followed, signal };
+      await this.limit(() => log.read(options).then(() => log.confirmWhole(options)));
     });
     if (halt.aborted) return;
-    if (problem && !(seen.gone && log.reachedEnd)) sink.gap(`the end of the log could not be read: ${problem}`);
+    const whole = seen.gone && log.reachedEnd && !attempt.unchecked;
+    if (problem && !whole) sink.gap(`the end of the log could not be read: ${problem}`);
     attempt.logKept = true;
   }
 

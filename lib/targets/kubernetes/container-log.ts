@@ -20,6 +20,10 @@ export interface LogProgress {
   logBytes?: number;
   /** The newest rotated file that has been accounted for. */
   lastRotated?: string;
+  /** The time of the log's first line. */
+  firstTime?: string;
+  /** It was followed while large, with no way to see the node's files. */
+  unchecked?: boolean;
 }
 
 export interface ReadOptions {
@@ -71,13 +75,29 @@ export class ContainerLog {
     }
   }
 
+  /**
+   * Follows the last read. Without the node's files, what the kubelet dropped at a rotation can be neither seen nor
+   * fetched, so a log is known to be whole only if its first line is still in the newest file.
+   */
+  async confirmWhole(options: ReadOptions): Promise<void> {
+    if (!this.saved.unchecked) return;
+    const decoder = new LogDecoder();
+    for await (const chunk of await this.open(options)) {
+      decoder.push(chunk);
+      if (decoder.firstTime) break;
+    }
+    decoder.flush();
+    if (decoder.firstTime === this.saved.firstTime) return;
+    this.sink.gap('the kubelet rotated the log, which can drop lines: fetching them needs `get` on nodes/proxy');
+  }
+
   private async resume(options: ReadOptions): Promise<void> {
     const { position } = this.saved;
     const { reachedEnd } = this;
     if (position) {
       const decoder = new LogDecoder(position);
       await this.pump(await this.open(options, sinceTimeFor(position)), decoder, options);
-      if (decoder.state === 'found' || (reachedEnd && !decoder.sawLines)) return;
+      if (decoder.state === 'found' || (reachedEnd && !decoder.firstTime)) return;
     }
     await this.readAllFiles(options);
   }
@@ -164,10 +184,12 @@ export class ContainerLog {
         saved.lastRotated = last;
         throw new Rotated();
       }
+      if (follow && !this.mayReadNode && mayHaveRotated(saved)) saved.unchecked = true;
       if (decoder.disordered) sink.gap('the log was rotated faster than it could be read');
       const text = Buffer.concat(held);
       [held, heldBytes, deliveredAt] = [[], 0, clock.now()];
       if (text.length > 0) {
+        saved.firstTime ??= decoder.firstTime;
         saved.position = decoder.position && { ...decoder.position };
         await sink.write(text);
       }

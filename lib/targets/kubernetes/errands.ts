@@ -1,6 +1,7 @@
 import pLimit from 'p-limit';
 import { KEEPER } from '../../jobs/attach.ts';
 import { jobName } from '../../jobs/names.ts';
+import { runsInTurns } from '../../jobs/replicas.ts';
 import { messageOf } from '../../runtime/errors.ts';
 import type { Run, TrialPlan } from '../target.ts';
 import { COMMANDS } from './commands.ts';
@@ -48,7 +49,8 @@ export class Errands {
     if (ledger.verdict) return;
     if (ledger.submittedAt === undefined) this.submitWhenReady();
     const present = new Set(ledger.pods.map(({ replica }) => replica.name));
-    const morePods = replicas.some(({ name }) => !present.has(name));
+    // Otherwise the missing pods are on their way, and may be about to wait for a name that a release would remove.
+    const morePods = runsInTurns(this.scene.case.job) && replicas.some(({ name }) => !present.has(name));
     for (const seen of ledger.pods) {
       const pod = seen.gone ? undefined : live.get(seen.name);
       if (pod && awaitsSource(pod)) this.once(`source ${seen.uid}`, () => this.deliverSource(seen));
@@ -117,7 +119,7 @@ export class Errands {
     if (!held || serving.length < held.servicePods || unreadyServices(this.scene).length > 0) return;
     this.once('submit', async () => {
       try {
-        await submit(this.site.api, held.objects);
+        await submit(this.site.api, this.run.world.clock, held.objects);
         ledger.submittedAt = this.run.world.clock.now();
       } catch (error) {
         const reason = rejectionOf(error);

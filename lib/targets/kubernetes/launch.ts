@@ -45,7 +45,7 @@ async function launch(
   if (!(await makeCold(run, site, trial, context))) return wait(2, 'the nodes to drop their page cache');
   await allSettled([
     capture.file('manifest.yaml', describe([...services, ...job])),
-    services.length > 0 ? startServices(run, site, trial, services, job) : submit(site.api, job),
+    services.length > 0 ? startServices(run, site, trial, services, job) : submit(site.api, run.world.clock, job),
   ]);
   return DONE;
 }

@@ -24,7 +24,8 @@ export class LogDecoder {
   position: LogPosition | undefined;
   /** `seeking` until the line of `position` comes, and `missed` once it is clear that it will not. */
   state: 'seeking' | 'found' | 'missed';
-  sawLines = false;
+  /** The time of the first line that it met. */
+  firstTime: string | undefined;
   /** Time ran backwards. The kubelet skips one file and repeats another for a reader two rotations behind. */
   disordered = false;
   /** The kubelet reports its own failures in the body of a successful answer, with no time. */
@@ -91,7 +92,7 @@ export class LogDecoder {
   }
 
   private beginLine(time: string): void {
-    this.sawLines = true;
+    this.firstTime ??= time;
     const latest = this.position?.time ?? '';
     if (this.state === 'seeking') {
       if (time === latest) this.skip = this.position?.bytes ?? 0;

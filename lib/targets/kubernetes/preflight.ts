@@ -1,5 +1,7 @@
 import type { V1Node, V1ResourceAttributes, V1SubjectAccessReviewStatus } from '@kubernetes/client-node';
 import type { KubeObject } from '../../jobs/objects.ts';
+import { placementOf } from '../../jobs/placement.ts';
+import { renderJob } from '../../jobs/render.ts';
 import type { Plan } from '../../plan/plan.ts';
 import type { Check } from '../../results/record.ts';
 import { messageOf } from '../../runtime/errors.ts';
@@ -7,10 +9,11 @@ import type { World } from '../../runtime/world.ts';
 import { resolveSecrets } from '../../secrets/resolve.ts';
 import type { Preflight } from '../target.ts';
 import { missingAddons } from './addons.ts';
-import { type KubeApi, unlessRefused } from './api.ts';
+import { type KindRef, type KubeApi, unlessRefused } from './api.ts';
 import { INSTANCE_TYPE_LABEL } from './environment.ts';
 import { namespaceRef } from './namespace.ts';
 import { podSpecsIn } from './pods.ts';
+import { distinctKinds } from './site-note.ts';
 
 export async function preflight(world: World, plan: Plan): Promise<Preflight> {
   let api: KubeApi;
@@ -54,7 +57,15 @@ async function missingPermissions(api: KubeApi, plan: Plan): Promise<string[]> {
     ...needs('pods', ['list', 'watch', 'delete', 'deletecollection']),
     ...needs('pods', ['get'], { subresource: 'log' }),
     ...needs('pods', ['get', 'create'], { subresource: 'exec' }),
-    ...needs('jobs', plan.cases.some(({ job }) => job.kind === 'job') ? [...writing, 'watch'] : [], { group: 'batch' }),
+    ...jobKinds(plan).flatMap(({ apiVersion, kind }) =>
+      needs(`${kind.toLowerCase()}s`, /Job/.test(kind) ? [...writing, 'watch'] : writing, {
+        group: apiVersion.replace(/\/?[^/]*$/, ''),
+      }),
+    ),
+    ...needs(
+      'pods',
+      plan.cases.some(({ services }) => services.some(({ type }) => type === 'container')) ? ['create'] : [],
+    ),
     ...needs('configmaps', namespace ? writing : []),
     ...needs('secrets', plan.secrets.length > 0 ? [...writing, 'get'] : []),
   ];
@@ -69,6 +80,18 @@ async function missingPermissions(api: KubeApi, plan: Plan): Promise<string[]> {
   const denied = (await Promise.all(answers)).flat();
   const where = namespace ? ` in namespace ${namespace}` : '; set `namespace` to one in which you may';
   return denied.length > 0 ? [`context ${api.context} may not ${denied.join(', ')}${where}`] : [];
+}
+
+/** What eksbench itself writes for the jobs. A manifest's other objects may be of any kind, whose plural is unknown. */
+function jobKinds(plan: Plan): KindRef[] {
+  const objects = plan.cases.flatMap((trialCase) => {
+    const trial = { id: 'preflight', index: 0, case: trialCase.id, repeat: 0, warmup: false };
+    const placement = placementOf(plan, trialCase);
+    const all = renderJob({ plan, case: trialCase, trial, runId: 'preflight', namespace: 'default', placement });
+    const own = all.filter((object) => object === all.at(-1) || ['Service', 'TrainingRuntime'].includes(object.kind));
+    return trialCase.services.length > 0 ? [...own, { apiVersion: 'v1', kind: 'Service' }] : own;
+  });
+  return distinctKinds(objects);
 }
 
 /** If the nodes cannot be listed, the types stand, so that no result gets a type that it did not run on. */

@@ -1,4 +1,5 @@
 import type { KubeObject } from '../../jobs/objects.ts';
+import type { Clock } from '../../runtime/clock.ts';
 import { type KubeApi, refused } from './api.ts';
 
 /** A job that waits for its services. The watch submits it, and meanwhile keeps their logs and names their failures. */
@@ -11,10 +12,22 @@ export interface HeldJob {
 export const heldJobNote = (trialId: string): string => `held-jobs/${trialId}`;
 
 /** The last object is the job. All that it may refer to comes first, but for Services, which only its pods use. */
-export async function submit(api: KubeApi, objects: KubeObject[]): Promise<void> {
+export async function submit(api: KubeApi, clock: Clock, objects: KubeObject[]): Promise<void> {
   const last = objects.filter((object) => object === objects.at(-1) || object.kind === 'Service');
   for (const wave of [objects.filter((object) => !last.includes(object)), last]) {
-    await allSettled(wave.map((object) => api.apply(object)));
+    await allSettled(wave.map((object) => apply(api, clock, object)));
+  }
+}
+
+/** Trainer's webhook looks a job's runtime up in a cache, which may not have it yet. */
+async function apply(api: KubeApi, clock: Clock, object: KubeObject, waitMs = 100): Promise<unknown> {
+  try {
+    return await api.apply(object);
+  } catch (error) {
+    const early = refused(error, 400, 403, 422) && /must be created before the TrainJob/.test(error.message);
+    if (!early || waitMs > 5000) throw error;
+    await clock.sleep(waitMs);
+    return apply(api, clock, object, waitMs * 2);
   }
 }
 

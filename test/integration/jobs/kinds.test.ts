@@ -59,6 +59,27 @@ describeShared('every kind, through the CLI and the stand-in operators', () => {
     expect(readdirSync(run.path('meet', 'logs'))).toHaveLength(2);
   });
 
+  it('starts a PyTorch worker whose master has already ended', async () => {
+    const spec = (command, pod) => ({ template: template({ name: 'pytorch', image: IMAGE, command }, pod) });
+    const slow = { initContainers: [{ name: 'slow', image: IMAGE, command: ['sleep', '8'] }] };
+    const pytorchReplicaSpecs = { Master: spec(['true']), Worker: spec(['echo', 'score 2'], slow) };
+    const files = { 'job.yaml': asYaml([objectOf('pytorchjob', { pytorchReplicaSpecs })]) };
+    const run = await succeed([{ name: 'alone', manifest: 'job.yaml', metrics: score }], { files });
+    expect(run.trial('alone').metrics.score.value).toBe(2);
+  });
+
+  it('names a spec that the operator rejects only in an event, and goes on', async () => {
+    const mpiReplicaSpecs = { Launcher: { template: template({ image: IMAGE }) } };
+    const job = objectOf('mpijob', { runPolicy: { activeDeadlineSeconds: -1 }, mpiReplicaSpecs });
+    const experiments = [
+      { name: 'invalid', manifest: 'job.yaml', startTimeout: '60s' },
+      { name: 'next', command: 'true' },
+    ];
+    const { trial, stderr } = await startOnCluster({ experiments }, { files: { 'job.yaml': asYaml([job]) } });
+    expect(trial('invalid').reason, stderr).toMatch(/^spec rejected by the operator: .*activeDeadlineSeconds/);
+    expect(trial('next').status).toBe('succeeded');
+  });
+
   it('keeps what a worker writes after its master has ended (field failure 24)', async () => {
     const roles = {
       master: { command: `${MASTER}; echo done` },
@@ -111,7 +132,7 @@ describeShared('every kind, through the CLI and the stand-in operators', () => {
 
   it('runs tasks, and passes env as text', async () => {
     const env = { TEXT: '$(HOME) $$ "x"' };
-    const run = await succeed([{ name: 'tasks', tasks: 5, replicas: 3, env, command: 'echo "$RANK $TEXT"' }]);
+    const run = await succeed([{ name: 'tasks', tasks: 5, replicas: 3, env, command: 'sleep 1; echo "$RANK $TEXT"' }]);
     expect(run.trial('tasks').metrics.tasks_per_sec.value).toBeGreaterThan(0);
     expect(run.read('tasks', 'logs/worker-4.log')).toBe(`4 ${env.TEXT}\n`);
   });

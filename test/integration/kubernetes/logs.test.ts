@@ -103,6 +103,16 @@ describe('a log that the kubelet rotates (field failure 21)', () => {
     expect(gaps[0]).toContain('rotated');
   });
 
+  it.each([
+    ['is flagged when it was followed through a rotation without the node', 12, [expect.stringContaining('rotated')]],
+    ['is trusted without the node when it is large but was never rotated', 3, []],
+  ])('%s', async (_, rounds, expected) => {
+    const { command } = writer(rounds, 0.3);
+    const pause = rounds > 10 ? 'sleep 13; echo more' : 'true';
+    const { gaps } = await watchInTurns(`sleep 3; ${command}; ${pause}`, { holdMs: 600_000, nodeAccess: false });
+    expect(gaps.slice(0, 1)).toEqual(expected);
+  });
+
   it('arrives through the CLI when it is written in one burst and followed by silence', async () => {
     const { command, text } = writer(30, 0);
     const run = await startOnCluster({ experiments: [{ name: 'burst', command: `${command}; sleep 15` }] });

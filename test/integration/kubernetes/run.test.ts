@@ -92,7 +92,7 @@ describe('a run on target kubernetes', () => {
       run.record.trials.map(({ metrics }) => metrics.rate?.value),
       run.stderr,
     ).toEqual([7, 7]);
-    expect(run.read('bare', 'manifest.yaml')).toContain(`name: eksbench-keeper\n          image: ${IMAGE}`);
+    expect(run.read('bare', 'manifest.yaml')).toContain(`name: zz-eksbench-keeper\n          image: ${IMAGE}`);
   });
 
   it('starts a service before each trial, keeps its log, and fails the trial if it dies', async () => {
@@ -185,6 +185,8 @@ describe('the preflight', () => {
 
     const refused = await startOnCluster({ experiments }, as);
     expect([refused.code, refused.stderr]).toEqual([2, expect.stringContaining('may not create namespaces')]);
+    const pair = await startOnCluster({ namespace, experiments: [{ ...experiments[0], replicas: 2 }] }, as);
+    expect([pair.code, pair.stderr]).toEqual([2, expect.stringContaining('may not create services')]);
     const confined = await startOnCluster(
       { namespace, experiments: [{ name: 'ok', command: 'echo score 1', metrics: [score] }] },
       as,

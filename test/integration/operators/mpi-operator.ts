@@ -9,6 +9,18 @@ async function reconcile(job, cluster) {
   const { name, namespace } = job.metadata;
   const { mpiReplicaSpecs, slotsPerWorker = 1, launcherCreationPolicy, runPolicy } = job.spec;
   const { Launcher, Worker = { replicas: 0 } } = mpiReplicaSpecs;
+  if (runPolicy?.activeDeadlineSeconds < 0) {
+    // An invalid job never gets a status.
+    const involvedObject = { apiVersion: job.apiVersion, kind: job.kind, name, namespace };
+    const message = 'spec.runPolicy.activeDeadlineSeconds: Invalid value: must be greater than or equal to 0';
+    await cluster.ensure(
+      'v1',
+      'Event',
+      { name },
+      { involvedObject, type: 'Warning', reason: 'ValidationError', message },
+    );
+    return undefined;
+  }
   const mountKeys = await sshKeys(job, cluster);
   const podOf = ({ template, restartPolicy }, role, hostname, labels = {}) => {
     const spec = { ...structuredClone(template.spec), hostname, subdomain: name };

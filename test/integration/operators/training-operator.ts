@@ -57,7 +57,9 @@ export const pyTorchJob = operator('PyTorchJob', 'pytorchReplicaSpecs', {
       ...{ WORLD_SIZE: total(specs) * (Number(nprocPerNode) || 1), RANK: rank, PET_NODE_RANK: rank },
     });
     if (role !== 'worker') return;
-    const lookUp = `until nslookup -type=a ${master}.${job.metadata.namespace}.svc.cluster.local; do sleep 2; done`;
+    // The operator's Alpine tries each search domain by itself. The lab's nslookup tries none.
+    const lookUp = `for try in $(seq 100); do for domain in $(sed -n 's/^search //p' /etc/resolv.conf); do
+      nslookup -type=a ${master}.$domain | grep ^Name: && exit 0; done; sleep 2; done; exit 1`;
     pod.initContainers = [
       ...(pod.initContainers ?? []),
       { name: 'init-pytorch', image: pod.containers[0].image, command: ['sh', '-c', lookUp] },
