@@ -70,6 +70,8 @@ export interface Capture {
   restart(replica: Replica): void;
   /** A file of the replica's `$EKSBENCH_OUTPUT`. */
   output(replica: Replica, path: string, body: Readable): Promise<void>;
+  /** For text from a job or its cluster that goes into a cursor, which is stored as it is. */
+  mask(text: string): string;
   /** `manifest.yaml` or `events`. */
   file(name: 'manifest.yaml' | 'events', text: string): Promise<void>;
 }

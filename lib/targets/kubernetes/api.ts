@@ -78,7 +78,14 @@ export interface KubeApi {
   deleteAll(selection: Selection, options?: { graceSeconds?: number }): Promise<void>;
   logs(
     container: ContainerRef,
-    options: { follow: boolean; timestamps: boolean; sinceTime?: string; previous?: boolean; signal: AbortSignal },
+    options: {
+      follow: boolean;
+      timestamps: boolean;
+      sinceTime?: string;
+      previous?: boolean;
+      tailLines?: number;
+      signal: AbortSignal;
+    },
   ): Promise<Readable>;
   /** A file under a node's /var/log, or the HTML index of a folder there, as its kubelet serves them. */
   nodeLog(node: string, path: string, signal: AbortSignal): Promise<Readable>;

@@ -1,14 +1,16 @@
+import { buffer } from 'node:stream/consumers';
 import pLimit from 'p-limit';
 import { KEEPER } from '../../jobs/attach.ts';
 import { jobName } from '../../jobs/names.ts';
 import { runsInTurns } from '../../jobs/replicas.ts';
 import { messageOf } from '../../runtime/errors.ts';
-import type { Run, TrialPlan } from '../target.ts';
+import type { Capture, Run, TrialPlan } from '../target.ts';
 import { COMMANDS } from './commands.ts';
 import { gpuFacts } from './environment.ts';
 import { listEvents, mergeEvents } from './events.ts';
 import { exitOf, isService, type Scene, type SeenPod } from './ledger.ts';
-import { awaitsSource, runIn, sendSource } from './pod-files.ts';
+import { awaitsSource, containerIn, runIn, sendSource } from './pod-files.ts';
+import { brokenContainer } from './pod-trouble.ts';
 import { statusOf } from './pods.ts';
 import type { Site } from './site.ts';
 import { unreadyServices } from './start-failure.ts';
@@ -18,6 +20,7 @@ import { type HeldJob, heldJobNote, rejectionOf, submit } from './submit.ts';
 const SOURCE_RETRY_MS = 3000;
 const SOURCE_TRIES = 3;
 const SOURCES_AT_ONCE = 32;
+const INIT_LINES = 200;
 
 /** What a watch does to the cluster besides reading: each errand runs once, beside the watch, and is safe to repeat. */
 export class Errands {
@@ -71,6 +74,24 @@ export class Errands {
     ledger.events = mergeEvents(ledger.events, found);
   }
 
+  /** The replica that failed in an init container has no other last lines. */
+  keepInitLog(capture: Capture): void {
+    const { ledger, live } = this.scene;
+    const seen = ledger.pods.findLast(({ replica }) => replica.name === ledger.verdict?.replica);
+    const pod = seen?.attempts.length === 0 && !seen.initLogKept ? live.get(seen.name) : undefined;
+    const broken = pod && brokenContainer(pod);
+    if (!seen || !broken) return;
+    const keep = async (): Promise<void> => {
+      const options = { follow: false, timestamps: false, tailLines: INIT_LINES, signal: this.halt };
+      const reading = this.site.api.logs(containerIn(this.site, seen.name, broken.name), options).then(buffer);
+      const text = await reading.catch(() => undefined);
+      if (!text || this.halt.aborted) return;
+      seen.initLogKept = true;
+      await capture.log(seen.replica, text);
+    };
+    this.once('init log', keep, { awaited: true });
+  }
+
   once(key: string, errand: () => Promise<unknown>, { awaited = false } = {}): void {
     if (this.started.has(key)) return;
     this.outstanding += Number(awaited);
@@ -83,9 +104,9 @@ export class Errands {
     );
   }
 
-  /** A job that is still being submitted must not appear after the trial has been removed. */
+  /** A job that is still being submitted must not appear after the trial has been removed, nor a log be written. */
   async settled(): Promise<void> {
-    await this.started.get('submit');
+    await Promise.all([this.started.get('submit'), this.started.get('init log')]);
   }
 
   private async readVersion(): Promise<void> {

@@ -1,5 +1,14 @@
 import { mayRestart } from '../../jobs/replicas.ts';
-import { type Exit, exitOf, isService, type Ledger, type Scene, type SeenPod, type Verdict } from './ledger.ts';
+import {
+  type Exit,
+  exitOf,
+  isService,
+  type Ledger,
+  type Scene,
+  type SeenPod,
+  START_FAILURES,
+  type Verdict,
+} from './ledger.ts';
 import { startFailure } from './start-failure.ts';
 
 interface Mishap extends Verdict {
@@ -106,8 +115,7 @@ function mishapsOf({ case: trialCase, ledger }: Scene, seen: SeenPod): Mishap[] 
 
 function describeExit({ code, reason, message }: Exit): string {
   if (reason === 'OOMKilled') return `ran out of memory (OOMKilled, exit code ${code})`;
-  if (reason === 'StartError' || reason === 'ContainerCannotRun')
-    return `never started (exit code ${code}): ${message}`;
+  if (START_FAILURES.includes(reason)) return `never started (exit code ${code}): ${message}`;
   return `ended with exit code ${code}`;
 }
 

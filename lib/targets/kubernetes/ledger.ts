@@ -6,9 +6,12 @@ import type { Case } from '../../plan/plan.ts';
 import type { Environment } from '../../results/record.ts';
 import type { JobEnd } from '../target.ts';
 import type { LogProgress } from './container-log.ts';
-import type { KeptEvent } from './events.ts';
+import { type KeptEvent, mergeEvents } from './events.ts';
 
 export type Verdict = Pick<JobEnd, 'status' | 'reason' | 'replica'>;
+
+/** The runtimes' reasons for a container whose program could not be run. */
+export const START_FAILURES = ['StartError', 'ContainerCannotRun'];
 
 export interface Exit {
   code: number;
@@ -56,6 +59,7 @@ export interface SeenPod {
   loss?: Loss;
   gone?: boolean;
   released?: boolean;
+  initLogKept?: boolean;
   /** Its kubelet did not answer when the trial ended. A node is marked as lost only some 50 s after it is. */
   unreachable?: boolean;
   /** Why its output could not be kept. */
@@ -98,6 +102,24 @@ export interface Scene {
 }
 
 export const newLedger = (): Ledger => ({ pods: [], nodes: {}, environment: {}, phases: [], events: [], troubles: {} });
+
+/** Masks the free text in a ledger, before it is stored. */
+export function maskLedger(ledger: Ledger, mask: (text: string) => string): void {
+  // An event that an earlier call masked has been read again since.
+  ledger.events = mergeEvents(
+    [],
+    ledger.events.map((event) => ({ ...event, message: mask(event.message) })),
+  );
+  if (ledger.verdict?.reason) ledger.verdict.reason = mask(ledger.verdict.reason);
+  for (const seen of ledger.pods) {
+    if (seen.loss) seen.loss.reason = mask(seen.loss.reason);
+    seen.outputProblem &&= mask(seen.outputProblem);
+    for (const attempt of seen.attempts) {
+      if (attempt.exit?.message) attempt.exit.message = mask(attempt.exit.message);
+      attempt.filesKept &&= attempt.filesKept.map(mask);
+    }
+  }
+}
 
 export const isService = ({ replica }: SeenPod): boolean => replica.role === 'service';
 export const exitOf = (seen: SeenPod | undefined): Exit | undefined => seen?.attempts.at(-1)?.exit;

@@ -3,7 +3,7 @@ import { KEEPER } from '../../jobs/attach.ts';
 import type { Kind } from '../../jobs/kind.ts';
 import { imageFacts, nodeFacts } from './environment.ts';
 import { isFinished, type Ledger, type Loss, type SeenPod } from './ledger.ts';
-import { breakdownOf } from './pod-trouble.ts';
+import { breakdownOf, startError } from './pod-trouble.ts';
 import { conditionOf, nameOf, statusOf, timeOf } from './pods.ts';
 
 export function meet(pod: V1Pod, kind: Kind, now: number): SeenPod {
@@ -38,8 +38,8 @@ export function observePod(seen: SeenPod, pod: V1Pod, now: number): void {
       seen.attempts.push(attempt);
     }
     if (!ended) return;
-    const { exitCode: code, reason = '', message = '', finishedAt } = ended;
-    attempt.exit ??= { code, reason, message: message.slice(0, 500), at: timeOf(finishedAt) ?? now, seenAt: now };
+    const { exitCode: code, reason = '', finishedAt } = ended;
+    attempt.exit ??= { code, reason, message: startError(ended), at: timeOf(finishedAt) ?? now, seenAt: now };
   };
   // While a container waits to be restarted, its count is still that of its last state.
   const last = lastState?.terminated;

@@ -1,6 +1,7 @@
-import type { V1Pod } from '@kubernetes/client-node';
+import type { V1ContainerStateTerminated, V1ContainerStatus, V1Pod } from '@kubernetes/client-node';
 import { KEEPER } from '../../jobs/attach.ts';
 import type { KeptEvent } from './events.ts';
+import { START_FAILURES } from './ledger.ts';
 import { conditionOf, nameOf, statusesOf } from './pods.ts';
 
 /** Something that keeps a job from starting, and how long it may last before the trial is given up. */
@@ -52,18 +53,28 @@ export function troubleOf(pod: V1Pod, allEvents: KeptEvent[] = []): Trouble | un
   return undefined;
 }
 
-/** Why a pod has failed other than through its workload. */
-export function breakdownOf(pod: V1Pod): string | undefined {
+/** The container, other than the workload, through which a pod has failed. */
+export function brokenContainer(pod: V1Pod): V1ContainerStatus | undefined {
   const keeper = statusesOf(pod).filter(({ name }) => name === KEEPER);
   const others = pod.spec?.restartPolicy === 'Never' ? (pod.status?.initContainerStatuses ?? []) : [];
-  for (const { name, state } of [...others, ...keeper]) {
-    const { exitCode = 0, reason, message } = state?.terminated ?? {};
+  return [...others, ...keeper].find(({ name, state }) => {
+    const { exitCode = 0, reason } = state?.terminated ?? {};
     const restarts = pod.spec?.initContainers?.some((init) => init.name === name && init.restartPolicy === 'Always');
-    if (exitCode === 0 || restarts || (name === KEEPER && reason !== 'StartError')) continue;
-    return `container ${name} failed with exit code ${exitCode} (${message?.trim() || reason})`;
-  }
-  return undefined;
+    return exitCode !== 0 && !restarts && (name !== KEEPER || reason === 'StartError');
+  });
 }
+
+export function breakdownOf(pod: V1Pod): string | undefined {
+  const broken = brokenContainer(pod);
+  const ended = broken?.state?.terminated;
+  return (
+    ended && `container ${broken.name} failed with exit code ${ended.exitCode} (${startError(ended) || ended.reason})`
+  );
+}
+
+/** Why a container's program could not be run. Any other message is its own text, maybe cut in mid-secret. */
+export const startError = ({ reason = '', message = '' }: V1ContainerStateTerminated): string =>
+  START_FAILURES.includes(reason) ? message.trim() : '';
 
 /** What an operator or controller says when it cannot make the job's pods. */
 export function jobTrouble(events: KeptEvent[]): Trouble | undefined {

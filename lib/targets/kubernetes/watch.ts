@@ -8,7 +8,16 @@ import { conclude, findOomKill } from './conclude.ts';
 import { Errands } from './errands.ts';
 import { formatEvents } from './events.ts';
 import { deadlinesOf, judge, REPORTING_LAG_MS } from './judge.ts';
-import { exitOf, isService, type Ledger, newLedger, type Scene, type SeenPod, type Verdict } from './ledger.ts';
+import {
+  exitOf,
+  isService,
+  type Ledger,
+  maskLedger,
+  newLedger,
+  type Scene,
+  type SeenPod,
+  type Verdict,
+} from './ledger.ts';
 import { Mirror } from './mirror.ts';
 import type { Site } from './site.ts';
 import { isStarting, isUnderWay } from './start-failure.ts';
@@ -95,6 +104,7 @@ class TrialWatch {
       await Promise.all([this.collector.settled(), this.errands.settled()]);
     }
     ledger.handedOverAt = this.clock.now();
+    maskLedger(ledger, (text) => capture.mask(text));
     if (!verdict) return { status: 'running', cursor: ledger };
     await capture.file('events', formatEvents(ledger.events));
     return { status: 'ended', end: conclude(this.scene, verdict) };
@@ -114,6 +124,7 @@ class TrialWatch {
         ledger.verdict ??= this.decide();
         errands.update(this.isRetried);
         if (ledger.verdict) errands.once('last events', () => errands.readEvents(), { awaited: true });
+        if (ledger.verdict) errands.keepInitLog(watch.capture);
         if (this.collector.update() && ledger.verdict && errands.outstanding === 0) return ledger.verdict;
       }
       if (scene.now >= (this.stoppedAt ?? Number.POSITIVE_INFINITY) + STOPPING_MS) {

@@ -102,6 +102,16 @@ describe('a failure is named, and the other experiments go on', () => {
     expect(run.read('too-big', 'events')).toContain('FailedScheduling');
   });
 
+  it('when an init container fails', async () => {
+    const fetch = { name: 'fetch', image: IMAGE, command: ['sh', '-c', 'echo no such dataset; exit 4'] };
+    const files = { 'init.yaml': job({ command: ['sh', '-c', 'true'] }, { pod: { initContainers: [fetch] } }) };
+    const run = await startOnCluster({ experiments: [{ name: 'init', manifest: 'init.yaml' }] }, { files });
+    expect(run.trial('init'), run.stderr).toMatchObject({
+      reason: expect.stringContaining('container fetch failed with exit code 4'),
+      failure: { replica: 'worker-0', lastLines: ['no such dataset'] },
+    });
+  });
+
   it('when it runs too long, falls silent, or is failed by its controller', async () => {
     const run = await startOnCluster(
       {

@@ -52,6 +52,7 @@ async function watchInTurns(command, { holdMs, pauseMs = 0, outageMs = 0, nodeAc
   const capture = {
     log: async (_, bytes) => void seen.chunks.push(bytes),
     gap: (_, why) => seen.gaps.push(why),
+    mask: (text) => text,
     file: async () => {},
   };
   onTestFinished(() => target.teardown(run, { succeeded: false }));

@@ -4,7 +4,7 @@ import { replicasOf } from '../../../lib/jobs/replicas.ts';
 import { conclude } from '../../../lib/targets/kubernetes/conclude.ts';
 import { gpuFacts, mergeFacts } from '../../../lib/targets/kubernetes/environment.ts';
 import { judge } from '../../../lib/targets/kubernetes/judge.ts';
-import { newLedger } from '../../../lib/targets/kubernetes/ledger.ts';
+import { maskLedger, newLedger } from '../../../lib/targets/kubernetes/ledger.ts';
 import { meet, observeNode, observePod, observeRemoval } from '../../../lib/targets/kubernetes/observe.ts';
 
 const at = (seconds) => new Date(1_800_000_000_000 + seconds * 1000).toISOString();
@@ -172,4 +172,22 @@ describe("a trial's environment", () => {
   it('shows every value on which replicas differ', () => {
     expect(mergeFacts([{ zone: 'b', gpu: 'x' }, { zone: 'a' }, { zone: 'a' }])).toEqual({ zone: 'a, b', gpu: 'x' });
   });
+});
+
+it('hands over no secret that the cluster has repeated', () => {
+  const { scene, pod } = trial('job', { worker: 3 });
+  const { ledger } = scene;
+  const saying = (reason, message) => ({ terminated: { ...exited(1, 5, reason).terminated, message } });
+  ledger.verdict = pod('worker-0', saying('StartError', 'exec: hunter22 not found'));
+  pod('worker-1', saying('Error', 'a message cut at hunter2'));
+  pod('worker-2', running, { status: { phase: 'Failed', reason: 'Evicted', message: 'hunter22 is too large' } });
+  ledger.pods[0].attempts[0].filesKept = ['hunter22.txt'];
+  const event = (message) => ({ at: at(1), type: 'Warning', reason: 'Unhealthy', kind: 'Pod', name: 'p', message });
+  ledger.events = [event('probe said ***'), event('probe said hunter22')];
+  maskLedger(ledger, (text) => text.replaceAll('hunter22', '***'));
+  expect(JSON.stringify(ledger)).not.toContain('hunter2');
+  expect([ledger.verdict.reason, ledger.events]).toEqual([
+    'worker-0 never started (exit code 1): exec: *** not found',
+    [event('probe said ***')],
+  ]);
 });
