@@ -1,3 +1,4 @@
+import { isAscii } from 'node:buffer';
 import { type Finder, finderOf } from './needle.ts';
 
 const MAX_LINE_BYTES = 1 << 20;
@@ -17,7 +18,7 @@ export interface Follower<State> {
 
 export interface BlockListener {
   /** Whole lines without colours, each ending in `\n`. One character is one byte, which costs no decoding. */
-  block(text: string): void;
+  block(text: string, ascii: boolean): void;
   /** Part of a line that is too long to keep. */
   overlong(text: string): void;
 }
@@ -27,6 +28,8 @@ export class LineSplitter {
   readonly #listener: BlockListener;
   #rest = '';
   #skipping = false;
+  /** Whether the piece in hand is known to be ASCII. */
+  #ascii = false;
 
   constructor(listener: BlockListener) {
     this.#listener = listener;
@@ -34,7 +37,9 @@ export class LineSplitter {
 
   write(bytes: Buffer): void {
     for (let at = 0; at < bytes.length; at += PIECE_BYTES) {
-      const piece = bytes.toString('latin1', at, Math.min(bytes.length, at + PIECE_BYTES));
+      const part = bytes.subarray(at, at + PIECE_BYTES);
+      const piece = part.toString('latin1');
+      this.#ascii = isAscii(part);
       this.#take(piece.includes('\r') ? piece.replace(/\r\n?/g, '\n') : piece);
     }
   }
@@ -52,7 +57,7 @@ export class LineSplitter {
       if (!first) return;
     }
     const end = piece.lastIndexOf('\n') + 1;
-    if (end > start) this.#emit(piece.slice(start, end));
+    if (end > start) this.#emit(piece.slice(start, end), this.#ascii);
     this.#rest = piece.slice(end);
   }
 
@@ -63,12 +68,12 @@ export class LineSplitter {
       this.#rest = this.#rest.slice(-OVERLAP);
       this.#skipping = !ended;
     } else if (ended) {
-      this.#emit(this.#rest);
+      this.#emit(this.#rest, false);
     }
   }
 
-  #emit(text: string): void {
-    this.#listener.block(text.includes('\x1b') ? text.replace(ESCAPES, '') : text);
+  #emit(text: string, ascii: boolean): void {
+    this.#listener.block(text.includes('\x1b') ? text.replace(ESCAPES, '') : text, ascii);
   }
 }
 

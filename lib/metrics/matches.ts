@@ -1,4 +1,3 @@
-import { isAscii } from 'node:buffer';
 import { captureValues } from './capture.ts';
 import { eachLine } from './lines.ts';
 import { addToMedian, type Median, medianOf, startMedian } from './median.ts';
@@ -32,7 +31,7 @@ export function startMatches(medianLimit: number): Matches {
   return { count: 0, median: startMedian(medianLimit) };
 }
 
-export function readMatches(spec: PatternSpec, matches: Matches, text: string): void {
+export function readMatches(spec: PatternSpec, matches: Matches, text: string, ascii: boolean): void {
   if (matches.tooSlow) return;
   const { pattern, limit } = prepare(spec);
   const lines: string[] = [];
@@ -42,7 +41,7 @@ export function readMatches(spec: PatternSpec, matches: Matches, text: string): 
     longest = Math.max(longest, end - start);
   });
   if (lines.length === 0) return;
-  const decoded = isAscii(Buffer.from(lines.length > 16 ? text : lines.join(), 'latin1')) ? lines : lines.map(decode);
+  const decoded = ascii ? lines : lines.map(decode);
 
   const capture = (): Reading[] => {
     const readings: Reading[] = [];

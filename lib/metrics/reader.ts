@@ -21,7 +21,10 @@ export interface LogState {
 export class LogReader {
   readonly #specs: MetricSpec[];
   readonly #state: LogState;
-  readonly #lines = new LineSplitter({ block: (text) => this.#read(text), overlong: (text) => this.#skip(text) });
+  readonly #lines = new LineSplitter({
+    block: (text, ascii) => this.#read(text, ascii),
+    overlong: (text) => this.#skip(text),
+  });
 
   constructor(specs: MetricSpec[], replica: Replica, saved?: unknown) {
     this.#specs = specs;
@@ -42,7 +45,7 @@ export class LogReader {
     return structuredClone(this.#state);
   }
 
-  #read(text: string): void {
+  #read(text: string, ascii: boolean): void {
     const state = this.#state;
     if (state.bytes < FACTS_WITHIN_BYTES) follow(facts, state.facts, text);
     state.bytes += text.length;
@@ -51,7 +54,7 @@ export class LogReader {
       const metric = state.metrics[index];
       if (!metric) return;
       if (spec.type === 'parser') follow(parserNamed(spec.parser), metric, text);
-      if (spec.type === 'pattern') readMatches(spec, metric as Matches, text);
+      if (spec.type === 'pattern') readMatches(spec, metric as Matches, text, ascii);
     });
   }
 

@@ -10,12 +10,21 @@ const EARNED_PER_BYTE_MS = 0.001;
  */
 export class TimeLimit {
   #leftMs = ALLOWANCE_MS;
+  /** Asking for processor time is a system call, so it is not counted until some work has looked slow. */
+  #suspect = false;
   #sandbox?: { context: Context; script: Script };
 
   /** Undefined once the time is spent. `work` may be stopped and called again, so it must change nothing. */
   run<Result>(work: () => Result, bytes: number, mayHang: boolean): Result | undefined {
     if (this.#leftMs <= 0) return undefined;
-    this.#leftMs = Math.min(ALLOWANCE_MS, this.#leftMs + EARNED_PER_CALL_MS + bytes * EARNED_PER_BYTE_MS);
+    const earnedMs = EARNED_PER_CALL_MS + bytes * EARNED_PER_BYTE_MS;
+    if (!mayHang && !this.#suspect) {
+      const began = performance.now();
+      const result = work();
+      this.#suspect = performance.now() - began > earnedMs;
+      return result;
+    }
+    this.#leftMs = Math.min(ALLOWANCE_MS, this.#leftMs + earnedMs);
     // The interruption goes by the wall clock. On a busy machine it comes with processor time left: try again.
     while (this.#leftMs > 0) {
       const before = process.cpuUsage();
