@@ -1,10 +1,8 @@
-import { basename } from 'node:path';
 import { ConfigError } from '../config/problems.ts';
 import { loadPlan } from '../plan/load.ts';
 import type { InstanceType, Plan } from '../plan/plan.ts';
 import { activeKey, runKey } from '../results/layout.ts';
 import { saveRun } from '../results/runs.ts';
-import { timestamp } from '../runtime/clock.ts';
 import { InputError, PermanentError } from '../runtime/errors.ts';
 import type { World } from '../runtime/world.ts';
 import { bundleSources } from '../source/bundle.ts';
@@ -12,7 +10,7 @@ import type { Project } from '../source/project.ts';
 import { type RunRef, type Target, type Wait, wait } from '../targets/target.ts';
 import type { LaneMessage, RunMessage, RunRequest } from './messages.ts';
 import { openingRecord } from './record.ts';
-import { type Admission, type Header, lanesOf, runRef } from './run.ts';
+import { type Admission, firstHeader, type Header, lanesOf, runRef } from './run.ts';
 import type { Turns } from './slots.ts';
 import { readStop, stopRun } from './stop.ts';
 
@@ -114,14 +112,7 @@ export async function planStep(world: World, request: Queued, needs: PlanNeeds):
   if (admission) return admitted(runId, admission);
   if (request.queuedAt !== undefined && !(await needs.turns?.take(world, runId))) return queued(world, request);
 
-  const header: Header = {
-    name: basename(request.config).replace(/\.\w+$/, ''),
-    target: needs.turns ? 'eks' : (request.target ?? 'local'),
-    trigger: request.trigger,
-    startedAt: timestamp(world.clock),
-    checks: [],
-    notes: [],
-  };
+  const header = firstHeader(world, request, needs.turns ? 'eks' : (request.target ?? 'local'));
   try {
     return await admit(run, request, needs, header);
   } catch (error) {

@@ -12,7 +12,7 @@ import { finishRun } from './finish.ts';
 import { rootCause } from './record-failure.ts';
 import { runRef } from './run.ts';
 import { releaseSlot } from './slots.ts';
-import { startRun } from './start.ts';
+import { startExecution } from './start.ts';
 import { type Stop, stopRun } from './stop.ts';
 import { teardownPass } from './teardown.ts';
 
@@ -46,12 +46,8 @@ async function startRecovery({ world, id }: RunRef): Promise<void> {
   const [recoveries, children] = await Promise.all([ofRun(runMachineArn), ofRun(poolMachineArn)]);
   await Promise.all(children.map((arn) => stopExecution(world, arn, 'its run has ended')));
   if (recoveries.length > 0) return;
-  await startRun(
-    world,
-    runMachineArn,
-    { runId: id, recover: true },
-    `${id}-recover-${Math.floor(world.clock.now() / MINUTE_MS)}`,
-  );
+  const name = `${id}-recover-${Math.floor(world.clock.now() / MINUTE_MS)}`;
+  await startExecution(world, runMachineArn, name, { runId: id, recover: true });
 }
 
 /** A leak that is on record and has not changed needs no execution: each sweep's own pass tries again. */

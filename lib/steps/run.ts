@@ -1,11 +1,13 @@
+import { parse } from 'node:path';
 import type { Plan, TargetName } from '../plan/plan.ts';
 import type { Check } from '../results/record.ts';
 import type { Results } from '../results/results.ts';
 import { RunState } from '../results/run-state.ts';
+import { timestamp } from '../runtime/clock.ts';
 import { PermanentError } from '../runtime/errors.ts';
 import type { World } from '../runtime/world.ts';
 import type { Run, RunRef, TrialPlan } from '../targets/target.ts';
-import type { Lane } from './messages.ts';
+import type { Lane, RunRequest } from './messages.ts';
 
 /** The note `header`: what a record needs even if the run never gets a plan. */
 export interface Header {
@@ -15,6 +17,11 @@ export interface Header {
   startedAt: string;
   checks: Check[];
   notes: string[];
+}
+
+/** Until the config has been read, a run is named after its file. */
+export function firstHeader(world: World, { config, trigger }: RunRequest, target: TargetName): Header {
+  return { name: parse(config).name, target, trigger, startedAt: timestamp(world.clock), checks: [], notes: [] };
 }
 
 /** The note `plan`, written once, when the run is let in. */

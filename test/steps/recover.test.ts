@@ -50,6 +50,16 @@ test('the sweep finds an aborted run whose end event was lost', async () => {
   expectCancelledAndClosed(scene);
 });
 
+test('a run that is aborted before its first step, with its end event lost, still gets a record', async () => {
+  const sim = simulate();
+  const stack = sim.deploy();
+  sim.events.deliveries = ({ source }) => (source === 'aws.states' ? 0 : 1);
+  sim.machines.onStart = (execution) => execution.name.includes('recover') || execution.end('ABORTED');
+  stack.drop('nightly.yaml', config());
+  await sim.clock.sleep(10 * MINUTE);
+  expect(stack.records()).toMatchObject([{ name: 'nightly', trigger: 'drop', status: 'cancelled' }]);
+});
+
 test("the CLI's upload starts one run, with a source and a manifest from outside the config's folder", async () => {
   const sim = simulate();
   const stack = sim.deploy();
