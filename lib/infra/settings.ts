@@ -1,6 +1,6 @@
 import { Token } from 'aws-cdk-lib';
 import type { Node } from 'constructs';
-import { z } from 'zod';
+import * as z from 'zod';
 import { DROP_ZONE } from '../runtime/deployment.ts';
 import { InputError } from '../runtime/errors.ts';
 import type { EksBenchProps } from './props.ts';

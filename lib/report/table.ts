@@ -1,4 +1,4 @@
-import stringWidth from 'string-width';
+import { eastAsianWidth } from 'get-east-asian-width';
 import { plain } from './text.ts';
 
 export type Tone = 'good' | 'bad' | 'warn' | 'quiet' | 'strong';
@@ -46,7 +46,9 @@ export function renderTable(table: Table, style: Style): string {
   return laidOut.map((row) => row.join('  ').trimEnd()).join('\n');
 }
 
-/** Measuring graphemes is slow, and a large run has tens of thousands of cells. */
+/** By code point, since a grapheme segmenter takes 20 ms to load. Only joined emoji come out too wide. */
 function widthOf(text: string): number {
-  return /^[ -~]*$/.test(text) ? text.length : stringWidth(text);
+  if (/^[ -~]*$/.test(text)) return text.length;
+  const visible = [...text.replace(/[\p{Mn}\p{Cf}]/gu, '')];
+  return visible.reduce((width, character) => width + eastAsianWidth(character.codePointAt(0) ?? 0), 0);
 }

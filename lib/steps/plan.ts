@@ -11,8 +11,8 @@ import { type RunRef, type Target, type Wait, wait } from '../targets/target.ts'
 import type { LaneMessage, RunMessage, RunRequest } from './messages.ts';
 import { openingRecord } from './record.ts';
 import { type Admission, firstHeader, type Header, lanesOf, runRef } from './run.ts';
-import type { Turns } from './slots.ts';
 import { readStop, stopRun } from './stop.ts';
+import type { Turns } from './turns.ts';
 
 export interface PlanNeeds extends Pick<Target, 'preflight'> {
   open(world: World, request: RunRequest): Project;

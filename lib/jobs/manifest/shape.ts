@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { KindName } from '../../plan/plan.ts';
 import type { JobObjects } from '../kind.ts';
 import type { KubeObject } from '../objects.ts';

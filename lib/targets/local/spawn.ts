@@ -7,12 +7,11 @@ import { signal } from './processes.ts';
 /**
  * Runs "$@" with both outputs on one real pipe, which keeps their order and lets `> /dev/stderr` work (Node's own pipes
  * are sockets), and reports its exit code on descriptor 3. A second process waits on the CLI's end of standard input,
- * and kills the whole group should the CLI die.
+ * and kills the whole group should the CLI die. Only the command heeds SIGTERM, which may come before cat has started.
  */
-const SUPERVISOR = `exec 4<&0 </dev/null
-(trap '' TERM; read -r _ <&4; kill -s KILL 0) >/dev/null 2>&1 3>&- &
-trap : TERM
-{ trap : TERM; (exec "$@" 2>&1 3>&- 4<&-); echo $? >&3; } 2>/dev/null | (trap '' TERM; exec cat)`;
+const SUPERVISOR = `trap '' TERM; exec 4<&0 </dev/null
+(read -r _ <&4; kill -s KILL 0) >/dev/null 2>&1 3>&- &
+{ (trap - TERM; exec "$@" 2>&1 3>&- 4<&-); echo $? >&3; } 2>/dev/null | cat`;
 
 const GRACE_MS = 2000;
 const UNREAD_BYTES = 4 * 1024 * 1024;

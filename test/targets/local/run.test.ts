@@ -131,6 +131,19 @@ test('locked folders and odd file names are kept and removed, and do not stop th
   expect(['a/b/c', 'caf\uFFFD'].map((file) => read('odd', `output/worker-0/${file}`))).toEqual(['1\n', '2\n']);
 });
 
+test('a command that ends at once never loses its output', async () => {
+  const { record } = await startRun({
+    experiments: [{ name: 'a', command: 'echo score 1', repeat: 300, metrics: [SCORE] }],
+  });
+  expect(record.cases[0].metrics.score.samples).toEqual(Array(300).fill(1));
+});
+
+test('a command that is stopped may still say so', async () => {
+  const command = "trap 'echo stopped; exit' TERM; sleep 600 & wait";
+  const { read } = await startRun({ experiments: [{ name: 'a', command, timeout: '1s' }] });
+  expect(read('a', 'logs/worker-0.log')).toBe('stopped\n');
+});
+
 test('a log of several parts arrives byte for byte', async () => {
   const { read, trial } = await startRun({
     experiments: [{ name: 'big', command: 'seq 3000000; echo score 1', metrics: [SCORE] }],
