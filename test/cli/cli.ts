@@ -1,10 +1,31 @@
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { eksbench, folderWith } from '../integration/cluster.ts';
+import { spawn } from 'node:child_process';
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { dirname, join } from 'node:path';
+import { onTestFinished } from 'vitest';
 
-export { eksbench, folderWith };
-
+const CLI = join(import.meta.dirname, '../../dist/cli/eksbench.js');
 export const SCORE = { name: 'score', pattern: 'score (\\S+)', better: 'higher' };
+
+/** A folder that holds `files` and goes when the test ends. */
+export function folderWith(files = {}) {
+  const folder = mkdtempSync(join(tmpdir(), 'eksbench-test-'));
+  onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
+  for (const [path, content] of Object.entries(files)) {
+    mkdirSync(dirname(join(folder, path)), { recursive: true });
+    writeFileSync(join(folder, path), content);
+  }
+  return folder;
+}
+
+/** Starts the built CLI. The promise of its end also carries the process. */
+export function eksbench(args, { cwd, env = {} }) {
+  const child = spawn(process.execPath, [CLI, ...args], { cwd, env: { ...process.env, ...env } });
+  const output = { stdout: '', stderr: '' };
+  for (const name of Object.keys(output)) child[name].setEncoding('utf8').on('data', (text) => (output[name] += text));
+  onTestFinished(() => void child.kill('SIGINT'));
+  return Object.assign(new Promise((resolve) => child.on('close', (code) => resolve({ code, ...output }))), { child });
+}
 
 /** Starts a config in a folder of its own. What it resolves to can also run further commands there. */
 export function startRun(config, { files = {}, env = {}, args = [] } = {}) {

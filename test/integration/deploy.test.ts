@@ -5,7 +5,7 @@ import { promisify } from 'node:util';
 import { EC2 } from '@aws-sdk/client-ec2';
 import { EventBridge } from '@aws-sdk/client-eventbridge';
 import { expect, it } from 'vitest';
-import { eksbench, folderWith } from './cluster.ts';
+import { eksbench, folderWith } from '../cli/cli.ts';
 
 const ROOT = join(import.meta.dirname, '../..');
 const endpoint = process.env.MOTO_URL;

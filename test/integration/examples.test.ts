@@ -1,7 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import { delimiter, join } from 'node:path';
 import { expect, it } from 'vitest';
-import { eksbench, folderWith } from './cluster.ts';
+import { eksbench, folderWith } from '../cli/cli.ts';
 
 const env = { PATH: [join(process.env.EKSBENCH_TOOLS ?? '', 'torch/bin'), process.env.PATH].join(delimiter) };
 

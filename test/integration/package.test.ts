@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
 import { expect, it } from 'vitest';
-import { folderWith } from './cluster.ts';
+import { folderWith } from '../cli/cli.ts';
 
 const ROOT = join(import.meta.dirname, '../..');
 const INSTALL = ['install', '--no-audit', '--no-fund', '--prefer-offline'];

@@ -16,7 +16,8 @@ import { measureDataset } from '../../lib/targets/eks/storage/dataset.ts';
 import { stageDataset } from '../../lib/targets/eks/storage/stage-dataset.ts';
 import { noteOf } from '../../lib/targets/eks/storage/volumes.ts';
 import { connect } from '../../lib/targets/kubernetes/client.ts';
-import { folderWith, IMAGE, kubectl, LAB, startOnCluster } from './cluster.ts';
+import { folderWith } from '../cli/cli.ts';
+import { IMAGE, kubectl, LAB, startOnCluster } from './cluster.ts';
 
 const endpoint = process.env.MOTO_URL;
 const moto = {

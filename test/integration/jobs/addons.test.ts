@@ -6,9 +6,10 @@ import { RunState } from '../../../lib/results/run-state.ts';
 import { system } from '../../../lib/runtime/system.ts';
 import { ensureAddons, missingAddons } from '../../../lib/targets/kubernetes/addons.ts';
 import { connect } from '../../../lib/targets/kubernetes/client.ts';
+import { folderWith } from '../../cli/cli.ts';
 import { planOf, RUN_ID, SAMPLES } from '../../jobs/samples.ts';
 import { describeShared, shared } from '../../shared.ts';
-import { folderWith, IMAGE, kubectl, LAB } from '../cluster.ts';
+import { IMAGE, kubectl, LAB } from '../cluster.ts';
 import { LAYER_PATH, serve, serveChart, withNamespace } from './tools.ts';
 
 /** The real file behind a path on the mirror. */

@@ -4,8 +4,9 @@ import { createServer } from 'node:http';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { beforeAll, onTestFinished } from 'vitest';
+import { folderWith } from '../../cli/cli.ts';
 import { shared } from '../../shared.ts';
-import { folderWith, kubectl } from '../cluster.ts';
+import { kubectl } from '../cluster.ts';
 
 export const TOOLS = process.env.EKSBENCH_TOOLS ?? join(tmpdir(), 'eksbench-tools');
 /** With the helm and kubectl of the Lambdas' layer first. */

@@ -8,7 +8,8 @@ import { systemClock } from '../../../lib/runtime/clock.ts';
 import { KubeError } from '../../../lib/targets/kubernetes/api.ts';
 import { connect } from '../../../lib/targets/kubernetes/client.ts';
 import { kubernetesTarget as target } from '../../../lib/targets/kubernetes/target.ts';
-import { folderWith, IMAGE, startOnCluster, uniqueName } from '../cluster.ts';
+import { folderWith } from '../../cli/cli.ts';
+import { IMAGE, startOnCluster, uniqueName } from '../cluster.ts';
 
 const sha = (bytes) => createHash('sha256').update(bytes).digest('hex');
 

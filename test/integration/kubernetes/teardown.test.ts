@@ -1,7 +1,8 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { eksbench, kubectl, objectsOfRun, ownNamespace, runningPod, startOnCluster, uniqueName } from '../cluster.ts';
+import { eksbench } from '../../cli/cli.ts';
+import { kubectl, objectsOfRun, ownNamespace, runningPod, startOnCluster, uniqueName } from '../cluster.ts';
 
 const experiments = [
   { name: 'done', command: 'echo score 1', metrics: [{ name: 'score', pattern: 'score (\\S+)', better: 'higher' }] },

@@ -4,8 +4,8 @@ import { cpSync, mkdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
 import { lambdaAssets } from '../../../lib/infra/assets.ts';
+import { folderWith } from '../../cli/cli.ts';
 import { FunctionError } from '../../sim/services/lambda.ts';
-import { folderWith } from '../cluster.ts';
 
 /** What Lambda sets unless the template does. */
 const DEFAULT_PATH = '/var/lang/bin:/usr/local/bin:/usr/bin/:/bin:/opt/bin';
