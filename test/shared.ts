@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe } from 'vitest';
+import { describe, test } from 'vitest';
 
 const folder = join(import.meta.dirname, '../../shared');
 export const hasShared = existsSync(folder);
@@ -9,6 +9,6 @@ if (!hasShared && process.env.CI) throw new Error(`${folder} is missing, and CI 
 /** The path of a third-party file, which the repository does not hold. */
 export const shared = (...parts) => join(folder, ...parts);
 
-/** A suite that reads third-party files. Without them it is skipped, and its title says why. */
+/** A suite that reads third-party files. Without them it is skipped, and says why. */
 export const describeShared = (title, suite) =>
-  hasShared ? describe(title, suite) : describe.skip(`${title} (needs ../shared)`, () => {});
+  describe(title, hasShared ? suite : () => test('is skipped', ({ skip }) => skip('it needs the folder ../shared')));

@@ -29,8 +29,8 @@ const source = z.union([
   folder.transform((path) => ({ folder: path })),
   is.section({
     git: is.matching(
-      /^https?:\/\/[^\s/@]+\/[^\s?]+$/,
-      'an https:// URL with no login in it (`token` names a secret for that)',
+      /^(?:https?:\/\/[^\s/@]+\/|ssh:\/\/(?:\w+@)?\w[\w.:-]*\/|file:\/\/\/|git@\w[\w.-]*:)[^\s?]+$/,
+      'an https:// URL with no login in it (`token` names a secret for that), or an SSH or file:// one',
     ),
     ref: is.word.optional().describe("A branch, tag or commit. Default: the repository's default branch."),
     token: is.text.optional().describe('The name of a secret.'),

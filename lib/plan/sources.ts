@@ -10,9 +10,10 @@ export function planSources(planning: Planning): Source[] {
     if ('s3' in source) return { type: 's3', url: source.s3, into };
     if ('folder' in source) return { type: 'folder', path: source.folder, into };
     const { git: url, ref, token } = source;
-    if (token !== undefined) {
-      const here = value.source.length > 1 ? place.at('source', index, 'token') : place.at('source', 'token');
-      checkSingleSecret(token, here, planning);
+    const here = value.source.length > 1 ? place.at('source', index) : place.at('source');
+    if (token !== undefined) checkSingleSecret(token, here.at('token'), planning);
+    if (planning.target === 'eks' && !url.startsWith('http')) {
+      here.at('git').report('target eks fetches over HTTPS only. Use the https:// URL, with `token` if it is private.');
     }
     return { type: 'git', url, ref, token, into };
   });

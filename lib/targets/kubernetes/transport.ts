@@ -128,6 +128,7 @@ function loadConfig(access: ClusterAccess): KubeConfig {
   try {
     config.loadFromDefault(undefined, true);
   } catch (error) {
+    if (error instanceof TypeError) throw new PermanentError('the kubeconfig is empty, or is not a kubeconfig');
     // A YAML error goes on to quote the file, which holds credentials.
     throw new PermanentError(`cannot read the kubeconfig: ${messageOf(error).split('\n')[0]}`);
   }
