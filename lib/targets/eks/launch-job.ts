@@ -1,11 +1,10 @@
 import { placementOf } from '../../jobs/placement.ts';
 import { launchOnSite } from '../kubernetes/launch.ts';
 import { type Capture, type JobEnd, type Progress, type Run, type TrialPlan, wait } from '../target.ts';
-import { idOf, isRunning } from './nodes/instances.ts';
+import { idOf, isRunning, poolInstances } from './nodes/instances.ts';
 import { describeLoss } from './nodes/losses.ts';
 import { type Fleet, type Kept, POOL_NOTES, type TrialNodes } from './nodes/pool-notes.ts';
 import { type NodeState, watchNodes } from './nodes/readiness.ts';
-import { poolInstances } from './nodes/stop-pool.ts';
 import { eksSite } from './site.ts';
 
 /** Short enough that a run which is stopping is soon noticed. */

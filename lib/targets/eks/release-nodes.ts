@@ -5,10 +5,10 @@ import { tolerate } from '../../runtime/aws-errors.ts';
 import type { Run } from '../target.ts';
 import { clusterOf } from './cluster-note.ts';
 import { closeMeters, METERS, shedMeters } from './meters.ts';
-import { idOf, isRunning, terminate } from './nodes/instances.ts';
+import { idOf, isRunning, poolInstances, terminate } from './nodes/instances.ts';
 import { type Attempt, type Fleet, type Kept, nodeGroupName, POOL_NOTES } from './nodes/pool-notes.ts';
 import { listScalingGroups, membersOf, nameOf, nodeGroupOf, resize } from './nodes/scaling-groups.ts';
-import { poolInstances, stopNodeGroups } from './nodes/stop-pool.ts';
+import { stopNodeGroups } from './nodes/stop-pool.ts';
 
 async function releaseAll(run: Run, pool: Pool): Promise<void> {
   const attempts = await run.state.all<Attempt>(POOL_NOTES.attempts(pool.id));

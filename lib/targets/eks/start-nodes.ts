@@ -9,12 +9,12 @@ import { DONE, type NodesStarted, type Run, wait } from '../target.ts';
 import { type ClusterNote, clusterOf } from './cluster-note.ts';
 import { amendMeters, METERS } from './meters.ts';
 import { type Failure, failuresOf, isShortage, nextAttempt } from './nodes/attempts.ts';
-import { idOf, isRunning, isTerminated } from './nodes/instances.ts';
+import { idOf, isRunning, isTerminated, poolInstances } from './nodes/instances.ts';
 import { launchPool } from './nodes/launch-pool.ts';
 import { describeNodeGroup, failureOf } from './nodes/node-groups.ts';
 import { type Attempt, type Fleet, nodeGroupName, nodesOf, POOL_NOTES } from './nodes/pool-notes.ts';
 import { failedLaunch, listScalingGroups, membersOf, nameOf } from './nodes/scaling-groups.ts';
-import { poolInstances, stopNodeGroups } from './nodes/stop-pool.ts';
+import { stopNodeGroups } from './nodes/stop-pool.ts';
 import { zonesToTry } from './nodes/zones.ts';
 
 const POLL_SECONDS = 10;

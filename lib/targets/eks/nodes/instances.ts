@@ -1,7 +1,8 @@
 import { EC2Client, type Instance, paginateDescribeInstances, TerminateInstancesCommand } from '@aws-sdk/client-ec2';
 import type { World } from '../../../runtime/world.ts';
+import type { RunRef } from '../../target.ts';
 import { everyPage } from '../pages.ts';
-import type { TagFilter } from '../tags.ts';
+import { poolTags, type TagFilter, tagFilters } from '../tags.ts';
 
 /** The most that one TerminateInstances call takes. */
 const BATCH = 1000;
@@ -26,3 +27,6 @@ export async function terminate(world: World, instances: Instance[]): Promise<vo
     await world.aws(EC2Client).send(new TerminateInstancesCommand({ InstanceIds: ids.slice(start, start + BATCH) }));
   }
 }
+
+export const poolInstances = (run: RunRef, pool: string): Promise<Instance[]> =>
+  listInstances(run.world, tagFilters(poolTags(run, pool)));

@@ -1,13 +1,10 @@
 import type { Instance } from '@aws-sdk/client-ec2';
 import type { RunRef } from '../../target.ts';
 import { despiteErrors } from '../sweep/pass.ts';
-import { EKS_NODE_GROUP_TAG, poolTags, tagFilters, tagsOf } from '../tags.ts';
-import { listInstances, terminate } from './instances.ts';
+import { EKS_NODE_GROUP_TAG, tagsOf } from '../tags.ts';
+import { poolInstances, terminate } from './instances.ts';
 import { deleteNodeGroup } from './node-groups.ts';
 import { listScalingGroups, nameOf, nodeGroupOf, removeHooks, resize } from './scaling-groups.ts';
-
-export const poolInstances = (run: RunRef, pool: string): Promise<Instance[]> =>
-  listInstances(run.world, tagFilters(poolTags(run, pool)));
 
 /** Ends the instances of some of a pool's node groups at once, then deletes the groups. Gives those instances. */
 export async function stopNodeGroups(run: RunRef, cluster: string, pool: string, names: string[]): Promise<Instance[]> {
