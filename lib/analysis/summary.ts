@@ -1,6 +1,6 @@
-import { createHash } from 'node:crypto';
 import { group, mean } from 'd3-array';
 import type { CaseSummary, MetricSummary, RunRecord, TrialRecord } from '../results/record.ts';
+import { sha256Of } from '../runtime/hash.ts';
 import { mergeEnvironments } from './environment.ts';
 import { metricNames, metricOf } from './lookup.ts';
 import { costPerUnit } from './rates.ts';
@@ -50,7 +50,7 @@ function summarize(run: Run, trials: TrialRecord[]): CaseSummary {
   const identity = JSON.stringify([run.name, caseKey(first), run.target, instanceType, nodeCount]);
   return {
     case: first.case,
-    series: createHash('sha256').update(identity).digest('hex').slice(0, 20),
+    series: sha256Of(identity).slice(0, 20),
     experiment,
     params,
     instanceType,

@@ -1,6 +1,6 @@
-import { createHash } from 'node:crypto';
 import type { Plan, Storage, Trial } from '../plan/plan.ts';
 import { RUN_TAG } from '../runtime/deployment.ts';
+import { sha256Of } from '../runtime/hash.ts';
 
 export const POOL_LABEL = 'eksbench.dev/pool';
 /** Its value is the trial's job name, which is unique across runs. */
@@ -11,8 +11,7 @@ export const SERVICE_LABEL = 'eksbench.dev/service';
 type TrialRef = Pick<Trial, 'index'>;
 type Labels = Record<string, string>;
 
-const digest = (text: string, length: number): string =>
-  createHash('sha256').update(text).digest('hex').slice(0, length);
+const digest = (text: string, length: number): string => sha256Of(text).slice(0, length);
 
 /** `text` itself if it is a DNS label of at most `limit` characters; otherwise one that stands for it alone. */
 export function dnsLabel(text: string, limit = 63): string {
@@ -59,5 +58,3 @@ const selectorOf = (labels: Labels): string =>
 export const runSelector = (runId: string): string => selectorOf(runLabels(runId));
 /** Finds the pods and objects of a trial's job and of its services. */
 export const trialSelector = (runId: string, trial: TrialRef): string => selectorOf(trialLabels(runId, trial));
-export const serviceSelector = (runId: string, trial: TrialRef, service: string): string =>
-  selectorOf(serviceLabels(runId, trial, service));

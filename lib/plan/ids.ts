@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { sha256Of } from '../runtime/hash.ts';
 
 const HASH_LENGTH = 6;
 
@@ -25,7 +25,7 @@ export function uniqueIds(items: { text: string; identity: string }[], longest: 
       .slice(0, longest - HASH_LENGTH - 1)
       .replace(/-$/, '');
     for (let attempt = 0; ; attempt++) {
-      const hash = createHash('sha256').update(`${attempt} ${items[index]?.identity}`).digest('hex');
+      const hash = sha256Of(`${attempt} ${items[index]?.identity}`);
       const hashed = `${stem}-${hash.slice(0, HASH_LENGTH)}`;
       if (taken.has(hashed)) continue;
       taken.add(hashed);

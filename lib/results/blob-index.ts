@@ -1,5 +1,5 @@
-import { createHash } from 'node:crypto';
 import { seriesPoints } from '../analysis/series.ts';
+import { sha256Of } from '../runtime/hash.ts';
 import type { Log } from '../runtime/world.ts';
 import type { Blobs } from './blobs.ts';
 import { RUNS } from './layout.ts';
@@ -17,7 +17,7 @@ interface Entry {
   points: Map<string, SeriesPoint>;
 }
 
-const hashOf = (name: string): string => createHash('sha256').update(name).digest('hex').slice(0, 16);
+const hashOf = (name: string): string => sha256Of(name).slice(0, 16);
 
 /**
  * The index of a folder or an S3 prefix. Answers come from the records themselves, so runs can be copied in or deleted.

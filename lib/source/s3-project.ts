@@ -1,4 +1,3 @@
-import { createHash } from 'node:crypto';
 import { posix } from 'node:path';
 import type { Readable } from 'node:stream';
 import { GetObjectCommand, S3Client } from '@aws-sdk/client-s3';
@@ -6,6 +5,7 @@ import { parseS3Url } from '../results/s3-blobs.ts';
 import { tolerate } from '../runtime/aws-errors.ts';
 import { DROP_ZONE, deploymentOf, UPLOADS } from '../runtime/deployment.ts';
 import { InputError } from '../runtime/errors.ts';
+import { sha256Of } from '../runtime/hash.ts';
 import type { World } from '../runtime/world.ts';
 import type { RunRequest } from '../steps/messages.ts';
 import { unpack } from './archive.ts';
@@ -14,7 +14,7 @@ import { copyFromS3 } from './s3-folder.ts';
 
 /** An upload is flat, since the paths of a config on disk may lead anywhere. A folder goes as an archive. */
 export function uploadKey(runId: string, path: string): string {
-  return `${UPLOADS}${runId}/files/${createHash('sha256').update(path).digest('hex')}`;
+  return `${UPLOADS}${runId}/files/${sha256Of(path)}`;
 }
 
 /** A config that was dropped or uploaded to the deployment's bucket. */

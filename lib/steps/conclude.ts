@@ -1,4 +1,3 @@
-import { createHash } from 'node:crypto';
 import { stripVTControlCharacters } from 'node:util';
 import pMap from 'p-map';
 import type { CaptureState } from '../capture/capture.ts';
@@ -8,6 +7,7 @@ import { evaluateMetrics } from '../metrics/evaluate.ts';
 import { usdFor } from '../results/cost.ts';
 import { chainOf, listParts, logKey } from '../results/log-parts.ts';
 import type { Environment, TrialRecord } from '../results/record.ts';
+import { sha256Of } from '../runtime/hash.ts';
 import type { JobEnd, RunRef, TrialPlan } from '../targets/target.ts';
 import type { LoadedRun } from './run.ts';
 import { readStop } from './stop.ts';
@@ -96,7 +96,7 @@ function outcomeOf(
 function workloadFacts({ plan }: LoadedRun, { case: { job } }: TrialPlan): Environment {
   const joined = (values: unknown[]): string => [...new Set(values.filter(Boolean))].join('; ');
   const command = joined(job.roles.map((role) => [role.command].flat().join(' ').trim()));
-  const digest = createHash('sha256').update(command).digest('hex').slice(0, 8);
+  const digest = sha256Of(command).slice(0, 8);
   const facts = {
     image: plan.target === 'local' ? '' : joined(job.roles.map(({ image }) => image)),
     command: command.length > LONGEST_COMMAND ? `${command.slice(0, LONGEST_COMMAND)}… (${digest})` : command,

@@ -1,10 +1,10 @@
-import { createHash } from 'node:crypto';
 import { parse } from 'node:path/posix';
 import { sniffConfig } from '../config/sniff.ts';
 import { runKey } from '../results/layout.ts';
 import { readLease, swapLease } from '../results/lease.ts';
 import { runIdFor } from '../results/run-id.ts';
 import { deploymentOf } from '../runtime/deployment.ts';
+import { sha256Of } from '../runtime/hash.ts';
 import type { World } from '../runtime/world.ts';
 import { describeExecution, executionArn } from '../steps/executions.ts';
 import { recordWithoutRunning } from '../steps/outcomes.ts';
@@ -30,7 +30,7 @@ async function isRunning(world: World, { runId, takenAt }: Turn): Promise<boolea
 
 /** The run whose turn it is: this one, unless an earlier one still runs. */
 async function takeTurn(world: World, key: string, runId: string): Promise<string> {
-  const name = `schedules/${createHash('sha256').update(key).digest('hex')}`;
+  const name = `schedules/${sha256Of(key)}`;
   for (;;) {
     const turn = await readLease<Turn>(world, name);
     if (turn && (turn.value.runId === runId || (await isRunning(world, turn.value)))) return turn.value.runId;

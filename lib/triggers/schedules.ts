@@ -1,10 +1,10 @@
-import { createHash } from 'node:crypto';
 import { CreateScheduleCommand, SchedulerClient, UpdateScheduleCommand } from '@aws-sdk/client-scheduler';
 import { sniffConfig } from '../config/sniff.ts';
 import { loadPlan } from '../plan/load.ts';
 import { faultOf, tolerate } from '../runtime/aws-errors.ts';
 import { DROP_ZONE, deploymentOf } from '../runtime/deployment.ts';
 import { InputError, messageOf } from '../runtime/errors.ts';
+import { sha256Of } from '../runtime/hash.ts';
 import type { World } from '../runtime/world.ts';
 import type { Project } from '../source/project.ts';
 import { type DroppedFile, findDropped, openDropped } from './dropped-file.ts';
@@ -20,7 +20,7 @@ export interface Refusal {
 /** A name holds 64 characters of a small alphabet, and a key anything. */
 function scheduleName(key: string): string {
   const readable = key.slice(DROP_ZONE.length).replace(/[^\w.-]/g, '_');
-  return `${readable.slice(-47)}-${createHash('sha256').update(key).digest('hex').slice(0, 16)}`;
+  return `${readable.slice(-47)}-${sha256Of(key).slice(0, 16)}`;
 }
 
 /** Finds now what the first firing would refuse. A sync may not have brought a manifest yet, so that is left to the firing. */

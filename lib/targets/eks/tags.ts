@@ -1,5 +1,5 @@
-import { createHash } from 'node:crypto';
 import { DEPLOYMENT_TAG, deploymentOf, RUN_TAG } from '../../runtime/deployment.ts';
+import { sha256Of } from '../../runtime/hash.ts';
 import type { RunRef } from '../target.ts';
 
 export type Tags = Record<string, string>;
@@ -20,7 +20,7 @@ export const CLUSTER_TAG = 'eksbench.dev/cluster';
 export const EKS_CLUSTER_TAG = 'eks:cluster-name';
 export const EKS_NODE_GROUP_TAG = 'eks:nodegroup-name';
 
-export const shortHash = (text: string): string => createHash('sha256').update(text).digest('hex').slice(0, 8);
+export const shortHash = (text: string): string => sha256Of(text).slice(0, 8);
 
 /** For IAM conditions and for people. Ownership is never judged by it. */
 export const clusterPrefix = (deploymentId: string): string => `eksbench-${shortHash(deploymentId)}-`;

@@ -1,4 +1,3 @@
-import { createHash } from 'node:crypto';
 import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
@@ -7,6 +6,7 @@ import { parseAllDocuments } from 'yaml';
 import { type Download, fileUrl } from '../../addons/addon.ts';
 import { isFields, type KubeObject } from '../../jobs/objects.ts';
 import { messageOf, PermanentError } from '../../runtime/errors.ts';
+import { sha256Of } from '../../runtime/hash.ts';
 import type { World } from '../../runtime/world.ts';
 
 /** A file's text, if it has the checksum. */
@@ -21,7 +21,7 @@ export async function downloadFile(world: World, url: string, sha256: string): P
     throw new (passing ? Error : PermanentError)(`cannot download ${url}: HTTP ${response.status}`);
   }
   const bytes = new Uint8Array(await response.arrayBuffer());
-  const found = createHash('sha256').update(bytes).digest('hex');
+  const found = sha256Of(bytes);
   if (found !== sha256.toLowerCase()) {
     throw new PermanentError(
       `${url} has the SHA-256 ${found}, and ${sha256} was expected: nothing of it was installed`,

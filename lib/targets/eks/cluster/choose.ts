@@ -1,5 +1,5 @@
-import { createHash } from 'node:crypto';
 import { deploymentOf } from '../../../runtime/deployment.ts';
+import { sha256Of } from '../../../runtime/hash.ts';
 import type { Run } from '../../target.ts';
 import { CHOICE_NOTE, type ClusterChoice } from '../cluster-note.ts';
 import { resourceName } from '../tags.ts';
@@ -15,7 +15,7 @@ function settingsOf({ plan, world }: Run): string {
     [plan.cluster.version, plan.cluster.systemNode?.name, addons, drivers, plan.mirror],
     [subnetIds, securityGroupId, storageSecurityGroupId, publicAccessCidrs, roles],
   ];
-  return createHash('sha256').update(JSON.stringify(settings)).digest('hex');
+  return sha256Of(JSON.stringify(settings));
 }
 
 /** Takes the lease of a warm cluster, or failing that, of the one that the run will create. */
