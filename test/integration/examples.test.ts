@@ -33,6 +33,17 @@ it('the PyTorch workload trains and all-reduces on CPUs', { timeout: 400_000 }, 
   ]);
 });
 
+it('the PyTorch workload exits while Gloo’s threads still want the interpreter', { timeout: 400_000 }, async () => {
+  // With this interval a rank that goes through Python's shutdown hangs in about one trial of four.
+  const script = 'import runpy, sys; sys.setswitchinterval(1); runpy.run_path("train.py", run_name="__main__")';
+  const command = `python -c '${script}' --layers 1 --width 64 --context 8 --warmup 1 --steps 1`;
+  const experiment = { name: 'e', command, env: { OMP_NUM_THREADS: 1 }, replicas: 2, repeat: 6, timeout: '60s' };
+  const config = { name: 'exit', source: './workload', experiments: [experiment] };
+  const cwd = await starter('pytorch', { 'c.json': JSON.stringify(config) });
+  const { code, stderr } = await eksbench(['run', 'c.json'], { cwd, env });
+  expect(code, stderr).toBe(0);
+});
+
 it('the PyTorch workload reads a dataset, and refuses one that it would have to read twice', {
   timeout: 400_000,
 }, async () => {

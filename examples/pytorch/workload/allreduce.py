@@ -4,7 +4,7 @@ import argparse
 
 import torch
 import torch.distributed as dist
-from harness import say, start, timed
+from harness import finish, say, start, timed
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--mib", type=int, default=256, help="message size")
@@ -29,4 +29,4 @@ seconds = timed(lambda: dist.all_reduce(message), args.steps, device) / args.ste
 # As nccl-tests defines it, so that it is comparable between numbers of ranks.
 bus_bandwidth = message.nbytes / seconds * 2 * (ranks - 1) / ranks
 say(f"busbw: {bus_bandwidth / 1e9:.4f} GB/s")
-dist.destroy_process_group()
+finish()

@@ -26,6 +26,12 @@ def start(require_gpu: bool) -> torch.device:
     return device
 
 
+def finish() -> None:
+    """Exits without Python's shutdown, where Gloo can wait for ever on a thread that needs the interpreter's lock."""
+    dist.destroy_process_group()
+    os._exit(0)
+
+
 def say(line: str) -> None:
     if dist.get_rank() == 0:
         print(line, flush=True)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import torch
 import torch.distributed as dist
-from harness import say, start, timed
+from harness import finish, say, start, timed
 from torch import nn
 from torch.utils.data import DataLoader, Dataset
 
@@ -95,7 +95,6 @@ def main(args: argparse.Namespace) -> None:
         raise SystemExit("the loss is not finite, so the speed means nothing")
     say(f"loss: {losses[0].item():.3f} -> {losses[-1].item():.3f}")
     say(f"tokens_per_sec: {args.steps * args.batch * args.context * dist.get_world_size() / seconds:.1f}")
-    dist.destroy_process_group()
 
 
 if __name__ == "__main__":
@@ -111,3 +110,4 @@ if __name__ == "__main__":
     parser.add_argument("--loaders", type=int, default=4, help="reading processes for each rank")
     parser.add_argument("--require-gpu", action="store_true")
     main(parser.parse_args())
+    finish()

@@ -1,5 +1,6 @@
 """Data-parallel training on the CPU, which fails unless every rank ends with the same weights."""
 
+import os
 import time
 
 import torch
@@ -26,5 +27,6 @@ weights = [torch.empty_like(model.module.weight) for _ in range(world)]
 dist.all_gather(weights, model.module.weight.detach())
 assert all(torch.equal(each, weights[0]) for each in weights)
 if rank == 0:
-    print(f"world {world} loss {loss.item():.6f} samples/s {STEPS * BATCH * world / seconds:.1f}")
-dist.destroy_process_group()
+    print(f"world {world} loss {loss.item():.6f} samples/s {STEPS * BATCH * world / seconds:.1f}", flush=True)
+# Gloo can deadlock in Python's shutdown.
+os._exit(0)
