@@ -23,8 +23,10 @@ export function eksbench(args, { cwd, env = {} }) {
   const child = spawn(process.execPath, [CLI, ...args], { cwd, env: { ...process.env, ...env } });
   const output = { stdout: '', stderr: '' };
   for (const name of Object.keys(output)) child[name].setEncoding('utf8').on('data', (text) => (output[name] += text));
-  onTestFinished(() => void child.kill('SIGINT'));
-  return Object.assign(new Promise((resolve) => child.on('close', (code) => resolve({ code, ...output }))), { child });
+  const ended = new Promise((resolve) => child.on('close', (code) => resolve({ code, ...output })));
+  // A run that a failed test left going needs its results folder to tear down, so it ends before that goes.
+  onTestFinished(async () => void (child.kill('SIGINT') && (await ended)));
+  return Object.assign(ended, { child });
 }
 
 /** Starts a config in a folder of its own. What it resolves to can also run further commands there. */

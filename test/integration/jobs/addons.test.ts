@@ -10,7 +10,7 @@ import { folderWith } from '../../cli/cli.ts';
 import { planOf, RUN_ID, SAMPLES } from '../../jobs/samples.ts';
 import { describeShared, shared } from '../../shared.ts';
 import { IMAGE, kubectl, LAB } from '../cluster.ts';
-import { LAYER_PATH, serve, serveChart, withNamespace } from './tools.ts';
+import { LAYER_PATH, ownDefinition, serve, serveChart, withNamespace } from './tools.ts';
 
 /** The real file behind a path on the mirror. */
 function upstream(url) {
@@ -129,7 +129,7 @@ describeShared('add-ons', () => {
     expect(await missingAddons(api, run.plan)).toEqual([expect.stringMatching(advice)]);
     await expect(ensure()).rejects.toThrow(advice);
 
-    define('crds/kubeflow.org_mpijobs.yaml');
+    await ownDefinition('crds/kubeflow.org_mpijobs.yaml');
     run.plan.cluster.installAddons = true;
     expect(await ensure()).toEqual({ status: 'done' });
     expect([applied, await run.state.get('environment/addons')]).toEqual([
@@ -139,7 +139,7 @@ describeShared('add-ons', () => {
   });
 
   it('never replaces a stock training operator’s MPIJob', async () => {
-    define('training-operator/manifests/base/crds/kubeflow.org_mpijobs.yaml');
+    await ownDefinition('training-operator/manifests/base/crds/kubeflow.org_mpijobs.yaml');
     const { applied, ensure } = await start(SAMPLES.mpijob);
     await expect(ensure()).rejects.toThrow(/would replace the cluster's MPIJob \(kubeflow.org\/v1\)/);
     expect(applied).toEqual([]);
@@ -175,10 +175,3 @@ describeShared('add-ons', () => {
     });
   });
 });
-
-function define(file) {
-  const definition = ['-f', shared('upstream', file)];
-  kubectl(['apply', '--server-side', ...definition]);
-  kubectl(['wait', '--for', 'condition=Established', ...definition]);
-  onTestFinished(() => void kubectl(['delete', ...definition]));
-}
