@@ -44,7 +44,7 @@ const reference = is.section({
   secretsManager: is.matching(/^[-\w/+=.@:!]+$/, "a secret's name or ARN").optional(),
   key: is.text.optional().describe('One field of a JSON secret.'),
   keys: is.filledList(is.variable).optional().describe('Several fields of a JSON secret, each a variable.'),
-  env: is.variable.optional().describe('A variable of the CLI, on local and kubernetes.'),
+  env: is.variable.optional().describe('A variable of the CLI. On eks, the secret eksbench/<variable>.'),
   existing: is
     .section({ name: is.objectName, key: is.word.optional(), namespace: is.dnsLabel(63).optional() })
     .optional()

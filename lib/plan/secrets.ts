@@ -4,7 +4,7 @@ import { HOW_TO_KEEP_A_SECRET, show } from '../config/secrecy.ts';
 import { choices } from '../config/suggest.ts';
 import { SECRET_PREFIX } from '../runtime/deployment.ts';
 import type { Planning, Variant } from './context.ts';
-import type { Secret, TargetName } from './plan.ts';
+import type { Secret } from './plan.ts';
 
 /** Whether `name` is declared. What stands here in error is often the secret itself, so only a plain name is shown. */
 export function checkSecretName(name: string, place: Place, { config }: Planning): boolean {
@@ -40,8 +40,8 @@ export function checkCaseSecrets({ value, place }: Variant, planning: Planning):
   return names;
 }
 
-function planSecret(name: string, config: SecretConfig, target: TargetName, place: Place): Secret | undefined {
-  const { secretsManager: id, env, existing, keys } = config;
+function planSecret(name: string, config: SecretConfig, { target, notes }: Planning, place: Place): Secret | undefined {
+  const { secretsManager, env, existing, keys } = config;
   const variables = (key: string | null): Secret['variables'] =>
     keys ? Object.fromEntries(keys.map((each) => [each, each])) : { [name]: key };
   if (existing && target === 'kubernetes') {
@@ -50,7 +50,11 @@ function planSecret(name: string, config: SecretConfig, target: TargetName, plac
   }
   // With both, `key` belongs to the JSON in Secrets Manager, and the variable holds the value itself.
   if (env && target !== 'eks')
-    return { name, variables: variables(id ? null : (config.key ?? null)), from: 'env', variable: env };
+    return { name, variables: variables(secretsManager ? null : (config.key ?? null)), from: 'env', variable: env };
+  // A run on eks has no CLI whose variables it could read. The preflight refuses it if this stand-in does not exist.
+  const id = secretsManager ?? (env && SECRET_PREFIX + env);
+  if (id && !secretsManager)
+    notes.add(`Target eks has no environment to read ${name} from. It reads ${id} from Secrets Manager instead.`);
   if (!id) {
     const ways = {
       eks: '`secretsManager`',
@@ -70,12 +74,13 @@ function planSecret(name: string, config: SecretConfig, target: TargetName, plac
 }
 
 /** The secrets that the run uses. The others are never read. */
-export function planSecrets(used: Set<string | undefined>, { config, target }: Planning): Secret[] {
+export function planSecrets(used: Set<string | undefined>, planning: Planning): Secret[] {
+  const { config } = planning;
   return Object.entries(config.value.secrets).flatMap(([name, secret]) => {
     const place = config.place.at('secrets', name);
     if (secret.keys && (secret.key ?? secret.existing?.key)) place.report('has both `key` and `keys`. Keep one.');
     if (!secret.keys && name.includes('-'))
       place.report('becomes an environment variable, so its name cannot hold a hyphen.');
-    return (used.has(name) && planSecret(name, secret, target, place)) || [];
+    return (used.has(name) && planSecret(name, secret, planning, place)) || [];
   });
 }

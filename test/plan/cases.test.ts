@@ -266,7 +266,7 @@ describe('storage and secrets', () => {
   it.each([
     [{}, { storage: { a: { type: 'fsx', dataset: 's3://bucket/x', existing: 'fs-01' } } }, /left as it is/],
     [{}, { storage: { a: { type: 'efs', dataset: './here' } } }, /Expected an S3 URL/],
-    [{ secrets: ['T'] }, { secrets: { T: { env: 'AWS_SECRET_ACCESS_KEY' } } }, /cannot be read on target eks/],
+    [{ secrets: ['T'] }, { secrets: { T: { existing: { name: 'db' } } } }, /cannot be read on target eks/],
     [{ secrets: ['T'] }, { secrets: { T: { secretsManager: 'prod/db' } } }, /start with eksbench\//],
     [{ secrets: ['T'], env: { T: 1 } }, { secrets: { T: { secretsManager: 'eksbench/t' } } }, /T is set twice/],
     [{}, { source: { folder: '.', into: '../up' } }, /subfolder/],
