@@ -2,9 +2,11 @@ import { basename } from 'node:path';
 import { InvokeCommand, LambdaClient } from '@aws-sdk/client-lambda';
 import pMap from 'p-map';
 import { runKey, stateKey } from '../results/layout.ts';
+import type { RunRecord } from '../results/record.ts';
 import type { Results } from '../results/results.ts';
 import { readRun } from '../results/runs.ts';
 import { UPLOADS } from '../runtime/deployment.ts';
+import { messageOf } from '../runtime/errors.ts';
 import type { World } from '../runtime/world.ts';
 import { archiveOf } from '../source/archive.ts';
 import type { Project } from '../source/project.ts';
@@ -21,6 +23,8 @@ import type { Stack } from './stack.ts';
 const LOOK_MS = 3000;
 /** A sweep comes every 5 minutes, and a teardown gives up after 45. */
 const RECOVERY_MS = 60 * 60_000;
+/** Outlasts a network outage. Credentials that have expired may never come back. */
+const BLIND_MS = 15 * 60_000;
 
 /** Uploads the config and what it refers to, outside the drop zone so that no second run starts, and starts the run. */
 export async function startOnStack(world: World, stack: Stack, request: RunRequest, project: Project): Promise<void> {
@@ -47,11 +51,16 @@ export async function startOnStack(world: World, stack: Stack, request: RunReque
 export async function followExecution({ id, world }: RunRef, stack: Stack, progress: Progress): Promise<void> {
   const over = new AbortController();
   let aliveAt = world.clock.now();
-  await progress.follow(LOOK_MS, over.signal, async (record) => {
+  const onLook = async (record: RunRecord | undefined): Promise<void> => {
     const settled = record !== undefined && record.teardown.status !== 'pending';
     const { status } = await describeExecution(world, executionArn(stack.runMachineArn, id));
     if (status === 'RUNNING') aliveAt = world.clock.now();
     else if (settled || world.clock.now() > aliveAt + RECOVERY_MS) over.abort();
+  };
+  await progress.follow(LOOK_MS, over.signal, onLook, BLIND_MS).catch((error) => {
+    throw new Error(
+      `lost sight of run ${id} (${messageOf(error)}). It goes on by itself: see \`eksbench show ${id} --stack ${stack.name}\`.`,
+    );
   });
   if ((await readRun(world.results.blobs, id))?.teardown.status === 'pending') {
     throw new Error(

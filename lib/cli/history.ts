@@ -5,7 +5,7 @@ import { seriesPoints } from '../analysis/series.ts';
 import { renderTrend } from '../report/trend.ts';
 import type { RunSummary, SeriesPoint } from '../results/record.ts';
 import type { Results } from '../results/results.ts';
-import { readRun } from '../results/runs.ts';
+import { currentSummaries, readRun } from '../results/runs.ts';
 import { InputError } from '../runtime/errors.ts';
 import { EXIT, print, printJson, wantsColor } from './output.ts';
 import { openResults, type StoreOptions } from './store.ts';
@@ -21,7 +21,7 @@ export async function readHistory(
   name: string,
   options: Options,
 ): Promise<{ runs: RunSummary[]; series: SeriesPoint[][] }> {
-  const runs = await index.runs({ name, limit: options.limit });
+  const runs = await currentSummaries(blobs, await index.runs({ name, limit: options.limit }));
   if (runs.length === 0) {
     const known = [...new Set((await index.runs({ limit: 50 })).map((run) => run.name))];
     const hint = known.length ? ` The latest runs are of ${known.join(', ')}.` : '';

@@ -1,11 +1,19 @@
 import { basename } from 'node:path';
-import { importFiles } from '../import/import.ts';
+import { type ImportFile, importFiles } from '../import/import.ts';
+import { InputError } from '../runtime/errors.ts';
 import { diskProject } from '../source/disk-project.ts';
 import { EXIT, print, printJson, warn } from './output.ts';
 
+const readBeside = (file: string, name: string): Promise<string | undefined> => diskProject(file).read(basename(name));
+
+async function readGiven(name: string): Promise<ImportFile> {
+  const text = await readBeside(name, name);
+  if (text === undefined) throw new InputError(`There is no file ${name}.`);
+  return { name, text };
+}
+
 export async function main(paths: string[], options: { json?: boolean }): Promise<number> {
-  const files = await Promise.all(paths.map(async (name) => ({ name, text: await diskProject(name).config() })));
-  const imported = await importFiles(files, (file, name) => diskProject(file).read(basename(name)));
+  const imported = await importFiles(await Promise.all(paths.map(readGiven)), readBeside);
   if (options.json) printJson(imported);
   else print(imported.config);
 

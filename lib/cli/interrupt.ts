@@ -2,6 +2,7 @@ import { messageOf } from '../runtime/errors.ts';
 import { stopRun } from '../steps/stop.ts';
 import type { RunRef } from '../targets/target.ts';
 import { EXIT, warn } from './output.ts';
+import type { Progress } from './progress.ts';
 
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 /** npm and shells pass a signal on, so one Ctrl-C can arrive twice. */
@@ -10,7 +11,7 @@ const ECHO_MS = 1000;
 /** While `work` goes on, a signal cancels the run, which then tears down. A second Ctrl-C leaves that to a sweep. */
 export async function cancelOnSignal<Result>(
   run: RunRef,
-  say: (line: string) => void,
+  progress: Progress,
   work: () => Promise<Result>,
 ): Promise<Result> {
   let firstAt: number | undefined;
@@ -21,8 +22,10 @@ export async function cancelOnSignal<Result>(
       warn('Left before the teardown ended. `eksbench sweep` finishes it.');
       process.exit(EXIT.interrupted);
     }
-    say('Cancelling and tearing down. Press Ctrl-C again to leave at once.');
-    stopRun(run, 'cancelled', `interrupted by ${name}`).catch((error) => say(`Cannot cancel: ${messageOf(error)}`));
+    progress.say('Cancelling and tearing down. Press Ctrl-C again to leave at once.');
+    stopRun(run, 'cancelled', `interrupted by ${name}`).catch((error) =>
+      progress.say(`Cannot cancel: ${messageOf(error)}`),
+    );
   };
   for (const name of SIGNALS) process.on(name, onSignal);
   try {

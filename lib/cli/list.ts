@@ -1,8 +1,9 @@
 import { renderTable } from '../report/table.ts';
 import { formatUsd } from '../report/text.ts';
 import type { RunSummary } from '../results/record.ts';
+import { currentSummaries } from '../results/runs.ts';
 import { warnOfOrphans } from './orphans.ts';
-import { EXIT, print, printJson, wantsColor, warn } from './output.ts';
+import { EXIT, plain, print, printJson, wantsColor, warn } from './output.ts';
 import { openWorld, type StoreOptions } from './store.ts';
 
 const COLUMNS = ['run', 'name', 'target', 'trigger', 'status', 'trials', 'teardown', 'est. cost'];
@@ -25,9 +26,9 @@ export async function main(_: string[], options: StoreOptions & { name?: string;
   const world = await openWorld(options);
   const { index, blobs } = world.results;
   const found = await index.runs({ name, limit: limit + 1 });
-  const runs = found.slice(0, limit);
+  const runs = await currentSummaries(blobs, found.slice(0, limit));
   if (options.json) printJson(runs);
-  else if (runs.length === 0) print(`No runs in ${blobs.locate('')}.`);
+  else if (runs.length === 0) print(plain(`No runs${name ? ` of ${name}` : ''} in ${blobs.locate('')}.`));
   else
     print(renderTable({ columns: COLUMNS.map((title) => ({ title })), rows: runs.map(row) }, { color: wantsColor() }));
   if (found.length > limit) warn(`These are the newest ${limit}; --limit shows more.`);

@@ -28,7 +28,8 @@ const stack = (): Option =>
   new Option('--stack <name>', "a deployment's stack, whose bucket and index hold the results");
 const limit = (rows: number): Option =>
   new Option('--limit <count>', 'the most runs to show').argParser(count).default(rows);
-const out = (): Option => new Option('--out <file>', 'where to write it');
+const out = (): Option => new Option('--out <file>', 'where to write it; - is standard output');
+const detach = (): Option => new Option('--detach', "print the run's id and leave it running");
 const store = (): Option[] => [
   new Option('--results <place>', 'a folder or an s3:// prefix (default: ./results)'),
   stack(),
@@ -44,12 +45,7 @@ const COMMANDS: [usage: string, summary: string, Load, Option[]][] = [
     'run <config>',
     'run a config, with live progress',
     () => import('./run.ts'),
-    [
-      ...planning(),
-      ...store(),
-      new Option('--detach', "print the run's id and leave it running"),
-      new Option('--id <id>', 'the id that --detach chose').hideHelp(),
-    ],
+    [...planning(), ...store(), detach(), new Option('--id <id>', 'the id that --detach chose').hideHelp()],
   ],
   [
     'plan <config>',
@@ -57,7 +53,8 @@ const COMMANDS: [usage: string, summary: string, Load, Option[]][] = [
     () => import('./plan.ts'),
     [
       ...planning(),
-      ...store().map((option) => option.hideHelp()),
+      // So that `plan` can take the place of `run` in any command line.
+      ...[...store(), detach()].map((option) => option.hideHelp()),
       new Option('--manifests', "print the trials' Kubernetes objects"),
     ],
   ],
@@ -125,6 +122,13 @@ const COMMANDS: [usage: string, summary: string, Load, Option[]][] = [
   ],
 ];
 
+/** A script's unset variable arrives as an empty word, which must not pass for a default. */
+function refuseEmptyWords(command: Command): void {
+  const option = command.options.find((each) => command.getOptionValue(each.attributeName()) === '');
+  if (option) throw new InputError(`${option.long} is empty. Give it a value, or leave it out.`);
+  if (command.args.includes('')) throw new InputError(`An argument of \`eksbench ${command.name()}\` is empty.`);
+}
+
 /** Gives the exit code. */
 export async function main(argv: string[]): Promise<number> {
   // A closed pipe or terminal must not stop a teardown.
@@ -135,6 +139,7 @@ export async function main(argv: string[]): Promise<number> {
     const command = program.command(usage).description(summary);
     for (const option of options) command.addOption(option);
     command.option('--json', 'print one JSON value').action(async () => {
+      refuseEmptyWords(command);
       code = await (await load()).main(command.args, command.opts() as never);
     });
   }

@@ -63,18 +63,27 @@ export class Progress {
     else if (this.waits.get(step)?.on !== on) this.waits.set(step, { on, since: this.run.world.clock.now() });
   }
 
-  /** Looks every `everyMs` until `over`, and once more. A look that fails never ends the run. */
+  /** Looks every `everyMs` until `over`, and once more. It throws once its looks have failed for `patienceMs`. */
   async follow(
     everyMs: number,
     over: AbortSignal,
     onLook?: (record: RunRecord | undefined) => Promise<void>,
+    patienceMs: number = Number.POSITIVE_INFINITY,
   ): Promise<void> {
-    for (let last = false; !last; await this.run.world.clock.sleep(everyMs, over)) {
+    const { clock } = this.run.world;
+    let failingSince: number | undefined;
+    for (let last = false; !last; await clock.sleep(everyMs, over)) {
       last = over.aborted;
       try {
         const record = await this.look(onLook !== undefined || this.trials.length === 0);
         await onLook?.(record);
+        failingSince = undefined;
       } catch (error) {
+        failingSince ??= clock.now();
+        if (clock.now() - failingSince > patienceMs) {
+          this.live?.clear();
+          throw error;
+        }
         this.say(`Cannot read the run's progress: ${messageOf(error)}`);
       }
     }

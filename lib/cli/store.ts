@@ -60,10 +60,12 @@ async function resolveId({ blobs, index }: Results, name: string): Promise<strin
 export async function findRun(results: Results, name: string): Promise<RunRecord> {
   const { blobs } = results;
   const exact = /^[\w-]+$/.test(name) ? await readRun(blobs, name) : undefined;
-  const id = exact || name === '' ? undefined : await resolveId(results, name);
+  const id = exact ? undefined : await resolveId(results, name);
   const record = exact ?? (id === undefined ? undefined : await readRun(blobs, id));
   if (!record)
-    throw new InputError(`There is no run ${name} in ${blobs.locate('')}. \`eksbench list\` shows the runs.`);
+    throw new InputError(
+      `There is no run ${name} in ${blobs.locate('')}. \`eksbench list\` shows the runs; those on eks need --stack.`,
+    );
   if (record.status !== 'running') return record;
   const sofar = { ...record, trials: await currentTrials(blobs, record.id, record.trials) };
   return { ...sofar, cases: summarizeCases(sofar) };

@@ -49,7 +49,7 @@ export async function main(
   const world = await openWorld(options);
   const swept = await sweepOwnRuns(world, dryRun);
   if (world.stack) swept.push(...(await (await import('./deployed.ts')).sweepStack(world, world.stack, { dryRun })));
-  if (options.reindex && !dryRun) warn(`Indexed ${await rebuildIndex(world.results)} runs.`);
+  if (options.reindex && !dryRun) warn(`Indexed ${await rebuildIndex(world.results, world.log)} runs.`);
 
   const lines = swept.flatMap(({ runId, state, leftovers }) => [
     `${runId} ${WORDS[state]}`,

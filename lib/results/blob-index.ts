@@ -5,7 +5,7 @@ import type { Blobs } from './blobs.ts';
 import { RUNS } from './layout.ts';
 import type { RunSummary, SeriesPoint } from './record.ts';
 import type { RunIndex } from './results.ts';
-import { readRun } from './runs.ts';
+import { readRunOrWarn } from './runs.ts';
 import { summaryOf } from './summary.ts';
 
 /** An empty `index/<run id>.<hash of its name>` spares reading the records of other names. */
@@ -43,15 +43,9 @@ export function blobIndex(blobs: Blobs, log: Log): RunIndex {
   }
 
   async function readEntry(id: string): Promise<Entry | undefined> {
-    try {
-      const record = await readRun(blobs, id);
-      const points = record ? seriesPoints(record).map((point) => [point.series, point] as const) : [];
-      return record && { summary: summaryOf(record), points: new Map(points) };
-    } catch (error) {
-      if (!(error instanceof Error) || error.name !== 'InputError') throw error;
-      log.warn(`Leaving out a run: ${error.message}`);
-      return undefined;
-    }
+    const record = await readRunOrWarn(blobs, id, log);
+    if (!record) return undefined;
+    return { summary: summaryOf(record), points: new Map(seriesPoints(record).map((point) => [point.series, point])) };
   }
 
   async function newest<Row>(

@@ -39,6 +39,9 @@ export function folderBlobs(folder: string): Blobs {
       const size = fs.statSync(locate(key), { throwIfNoEntry: false })?.size;
       return size === undefined ? [] : [{ key, size }];
     });
+  // Never recursively: the folder may hold the draft of a write that is under way.
+  const removeIfEmpty = (prefix: string): boolean =>
+    unless('ENOTEMPTY', () => unless('ENOENT', () => fs.rmdirSync(locate(prefix))) ?? true) ?? false;
   const put: Blobs['put'] = async (key, body) => {
     const draft = draftFor(locate(key));
     try {
@@ -75,13 +78,7 @@ export function folderBlobs(folder: string): Blobs {
       for (const key of keys) {
         fs.rmSync(locate(key), { force: true });
         // As in S3, a folder goes with its last file. The top ones stay, since other runs write there.
-        for (
-          let parent = dirname(key);
-          parent.includes('/') && children(parent).length === 0;
-          parent = dirname(parent)
-        ) {
-          fs.rmSync(locate(parent), { force: true, recursive: true });
-        }
+        for (let parent = dirname(key); parent.includes('/') && removeIfEmpty(parent); ) parent = dirname(parent);
       }
     },
   };

@@ -1,3 +1,4 @@
+import { group } from 'd3-array';
 import type { BlobEntry, Blobs } from './blobs.ts';
 import { stateKey, trialKey } from './layout.ts';
 
@@ -33,12 +34,5 @@ export function chainOf(parts: BlobEntry[], size?: number): BlobEntry[] {
 /** Every stored part of a trial, by replica. */
 export async function listParts(blobs: Blobs, runId: string, trialId: string): Promise<Map<string, BlobEntry[]>> {
   const prefix = stateKey(runId, `${PARTS}${trialId}/`);
-  const byReplica = new Map<string, BlobEntry[]>();
-  for (const entry of await blobs.list(prefix)) {
-    const replica = entry.key.slice(prefix.length, entry.key.lastIndexOf('/'));
-    const parts = byReplica.get(replica) ?? [];
-    parts.push(entry);
-    byReplica.set(replica, parts);
-  }
-  return byReplica;
+  return group(await blobs.list(prefix), ({ key }) => key.slice(prefix.length, key.lastIndexOf('/')));
 }

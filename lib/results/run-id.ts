@@ -1,5 +1,7 @@
 import { createHash, randomUUID } from 'node:crypto';
 
+export const RUN_ID = /^\d{8}-\d{6}-[0-9a-z]{10}$/;
+
 /** `20270102-124426-0ak3j9x1fq`: ids sort by time, to the millisecond. The same time and seed give the same id. */
 export function runIdFor(epochMs: number, seed: string = randomUUID()): string {
   const time = new Date(epochMs);

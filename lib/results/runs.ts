@@ -1,9 +1,11 @@
 import pMap from 'p-map';
 import { InputError, messageOf } from '../runtime/errors.ts';
+import type { Log } from '../runtime/world.ts';
 import { type Blobs, getJson } from './blobs.ts';
 import { RUNS, runKey, trialKey } from './layout.ts';
-import { FORMAT_VERSION, type RunRecord, type TrialRecord } from './record.ts';
+import { FORMAT_VERSION, type RunRecord, type RunSummary, type TrialRecord } from './record.ts';
 import type { Results } from './results.ts';
+import { summaryOf } from './summary.ts';
 
 export const pretty = (value: unknown): string => `${JSON.stringify(value, null, 2)}\n`;
 
@@ -24,11 +26,21 @@ export async function readRun(blobs: Blobs, runId: string): Promise<RunRecord | 
   } catch (error) {
     throw new InputError(`${blobs.locate(key)} is damaged: ${messageOf(error)}`);
   }
-  if (record?.formatVersion !== FORMAT_VERSION) {
-    const found = `${blobs.locate(key)} has format version ${record?.formatVersion}`;
+  if (record?.formatVersion === undefined) throw new InputError(`${blobs.locate(key)} is not the record of a run`);
+  if (record.formatVersion !== FORMAT_VERSION) {
+    const found = `${blobs.locate(key)} has format version ${record.formatVersion}`;
     throw new InputError(`${found}, and this eksbench reads version ${FORMAT_VERSION}: upgrade eksbench`);
   }
   return record;
+}
+
+/** For work on many runs, which one unreadable record must not stop. */
+export function readRunOrWarn(blobs: Blobs, runId: string, log: Log): Promise<RunRecord | undefined> {
+  return readRun(blobs, runId).catch((error) => {
+    if (!(error instanceof InputError)) throw error;
+    log.warn(`Leaving out a run: ${error.message}`);
+    return undefined;
+  });
 }
 
 export function readTrial(blobs: Blobs, runId: string, trialId: string): Promise<TrialRecord | undefined> {
@@ -43,17 +55,25 @@ export async function currentTrials(blobs: Blobs, runId: string, known: TrialRec
   return pMap(known, refresh, { concurrency: 64 });
 }
 
+/** The index hears nothing between a run's start and its end, so only the rows of running runs cost further reads. */
+export function currentSummaries(blobs: Blobs, rows: RunSummary[]): Promise<RunSummary[]> {
+  const refresh = async (row: RunSummary): Promise<RunSummary> => {
+    const record = row.status === 'running' && (await readRun(blobs, row.id));
+    return record ? summaryOf({ ...record, trials: await currentTrials(blobs, row.id, record.trials) }) : row;
+  };
+  return pMap(rows, refresh, { concurrency: 8 });
+}
+
 export function hasEnded({ status }: TrialRecord): boolean {
   return status !== 'pending' && status !== 'running';
 }
 
 /** Indexes every stored run again, and gives their number. */
-export async function rebuildIndex({ blobs, index }: Results): Promise<number> {
+export async function rebuildIndex({ blobs, index }: Results, log: Log): Promise<number> {
   const reindex = async (runId: string): Promise<boolean> => {
-    const record = await readRun(blobs, runId);
+    const record = await readRunOrWarn(blobs, runId, log);
     if (record) await index.put(record);
     return record !== undefined;
   };
-  return (await pMap(await blobs.children(RUNS), reindex, { concurrency: 8, stopOnError: false })).filter(Boolean)
-    .length;
+  return (await pMap(await blobs.children(RUNS), reindex, { concurrency: 8 })).filter(Boolean).length;
 }

@@ -44,6 +44,7 @@ test('a detached run can be watched and cancelled, and a sweep leaves it alone',
       'running',
       'pending',
     ]);
+    expect(await json(run.cli('list', '--json'))).toMatchObject([{ id, trials: { total: 3, succeeded: 1 } }]);
     await vi.waitUntil(async () => (await run.cli('logs', id, 'long')).stdout === 'so far\n', { timeout: 60_000 });
   } finally {
     expectStoppedHalfway(await json(run.cli('cancel', id, '--json')), 'cancelled');
@@ -124,8 +125,12 @@ test('parallel trials whose services need one port take turns', async () => {
 });
 
 test('an unknown run, trial or option exits 2 with one line', async () => {
-  const { cli } = await startRun({ experiments: [experiments[0]] });
+  const { cli, record } = await startRun({ experiments: [experiments[0]] });
   for (const words of [
+    ['run', 'eksbench.json', '--id', record.id],
+    ['run', 'eksbench.json', '--id', '../x'],
+    ['run', 'eksbench.json', '--results', ''],
+    ['cancel', ''],
     ['show', '../..'],
     ['logs', 'latest', 'nope'],
     ['list', '--limit', '0'],
@@ -134,4 +139,25 @@ test('an unknown run, trial or option exits 2 with one line', async () => {
     const { code, stderr } = await cli(...words);
     expect([code, stderr.trim().split('\n').length]).toEqual([2, 1]);
   }
+});
+
+test('an empty --stack never runs a config for eks on this machine', async () => {
+  const { code, stderr, cwd } = await startRun(
+    {
+      cluster: { nodes: { instanceType: 'c7i.large' } },
+      experiments: [{ name: 'a', image: 'x', command: 'touch begun' }],
+    },
+    { args: ['--stack', ''] },
+  );
+  expect([code, stderr, existsSync(join(cwd, 'begun'))]).toEqual([
+    2,
+    expect.stringMatching(/^--stack is empty/),
+    false,
+  ]);
+});
+
+test('plan takes every option of run, and --out - is standard output', async () => {
+  const { cli } = await startRun({ experiments: [experiments[0]] });
+  expect((await cli('plan', 'eksbench.json', '--detach', '--results', 'x')).code).toBe(0);
+  expect((await cli('export', 'latest', '--out', '-')).stdout).toBe((await cli('export', 'latest')).stdout);
 });

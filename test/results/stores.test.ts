@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
-import { Readable } from 'node:stream';
+import { readdirSync } from 'node:fs';
+import { PassThrough, Readable } from 'node:stream';
 import { S3Client } from '@aws-sdk/client-s3';
 import { describe, expect, test, vi } from 'vitest';
 import { readHistory } from '../../lib/cli/history.ts';
@@ -7,7 +8,7 @@ import { blobIndex } from '../../lib/results/blob-index.ts';
 import { folderBlobs } from '../../lib/results/folder-blobs.ts';
 import { chainOf } from '../../lib/results/log-parts.ts';
 import { runIdFor } from '../../lib/results/run-id.ts';
-import { readRun, rebuildIndex, saveRun } from '../../lib/results/runs.ts';
+import { currentSummaries, readRun, rebuildIndex, saveRun } from '../../lib/results/runs.ts';
 import { s3Blobs } from '../../lib/results/s3-blobs.ts';
 import { openingRecord } from '../../lib/steps/record.ts';
 import { folderWith } from '../cli/cli.ts';
@@ -75,7 +76,10 @@ describe.each([
     const results = open();
     const record = recordOf('x', 1);
     await results.blobs.put(`runs/${record.id}/run.json`, JSON.stringify(record));
-    expect(await rebuildIndex(results)).toBe(1);
+    await results.blobs.put('runs/0-other/run.json', '{}');
+    const warn = vi.fn();
+    expect(await rebuildIndex(results, { warn })).toBe(1);
+    expect(warn.mock.calls).toEqual([[expect.stringContaining('is not the record of a run')]]);
     expect(await results.index.series({ name: 'x', series: 'x/a', limit: 5 })).toMatchObject([{ runId: record.id }]);
   });
 });
@@ -106,6 +110,29 @@ test('history on a deployment is that of a folder, and reads only what it answer
   );
   expect(old.answer.map(({ metrics }) => metrics.score.median)).toEqual([10, 7]);
   expect(old).toMatchObject({ items: 3, objects: 0 });
+});
+
+test("a listing counts a running run's trials, and reads nothing of the runs that have ended", async () => {
+  const results = simulate().deploy().results;
+  const trials = ['a', 'b', 'c'].map((id) => ({ id, status: 'pending' }));
+  const running = { ...recordOf('x', 9), status: 'running', trials };
+  for (const record of [recordOf('x', 1), recordOf('x', 2), running]) await saveRun(results, record);
+  await results.blobs.put(`runs/${running.id}/trials/a/trial.json`, '{"id": "a", "status": "succeeded"}');
+  const get = vi.spyOn(results.blobs, 'get');
+  const [row] = await currentSummaries(results.blobs, await results.index.runs({ limit: 9 }));
+  expect([row.trials, get.mock.calls.length]).toEqual([{ total: 3, succeeded: 1 }, 2]);
+});
+
+test("deleting a folder's last file spares a write that is under way there", async () => {
+  const { blobs } = inFolder();
+  await blobs.put('a/b/old', '');
+  const body = new PassThrough();
+  const writing = blobs.put('a/b/new', body);
+  await vi.waitUntil(() => readdirSync(blobs.locate('a/b')).length === 2);
+  await blobs.delete(['a/b/old']);
+  body.end('kept');
+  await writing;
+  expect(String(await blobs.get('a/b/new'))).toBe('kept');
 });
 
 test('an empty object is sent with its length', async () => {
