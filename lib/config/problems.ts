@@ -66,7 +66,8 @@ export interface SourceFile {
   locate(path: Path): Position;
 }
 
-function pathText(path: Path): string {
+/** Such as `experiments[0].timeout`. */
+export function pathText(path: Path): string {
   const step = (key: string | number): string =>
     typeof key === 'number' ? `[${key}]` : `.${mayBeSecret(key) ? '…' : key.slice(0, 60)}`;
   return path.map(step).join('').replace(/^\./, '');

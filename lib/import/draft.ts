@@ -1,4 +1,5 @@
 import { FILL_IN } from '../config/template.ts';
+import { parseNumber } from '../config/units.ts';
 import { isMapping, type Mapping, type Path, unwrapped, valueAt } from '../config/values.ts';
 
 export const fillIn = (what: string): string => `${FILL_IN}${what}>`;
@@ -42,6 +43,12 @@ export class Input {
   text(...path: Path): string | undefined {
     this.taken.push(path);
     return this.peek(...path)?.toString();
+  }
+
+  /** A number if it is one. Anything else stays as written, to be marked as a value to fill in. */
+  count(...path: Path): number | string | undefined {
+    const text = this.text(...path);
+    return text && (parseNumber(text) ?? text);
   }
 
   note(change: string): void {

@@ -41,8 +41,9 @@ function capacityOf(input: Input, group: Path): unknown {
 
 function nodesOf(input: Input, group: Path, isCurrent: boolean): Mapping {
   const at = (...keys: Path): Path => [...group, ...keys];
-  const disk = Number(input.take(...at('volumeSize'))) || undefined;
-  if (disk && disk < LEAST_DISK_GIB) input.note(`raised volumeSize from ${disk} to ${LEAST_DISK_GIB} GiB`);
+  const disk = input.count(...at('volumeSize')) || undefined;
+  const isSmall = Number(disk) < LEAST_DISK_GIB;
+  if (isSmall) input.note(`raised volumeSize from ${disk} to ${LEAST_DISK_GIB} GiB`);
   const hasAmi = isCurrent && /^ami-[0-9a-f]+$/.test(String(input.peek(...at('ami'))));
   if (hasAmi) input.note('kept ami: it must be built on the EKS AL2023 image');
   else input.drop(at('ami'), 'nodes get the current EKS image for their type');
@@ -51,14 +52,14 @@ function nodesOf(input: Input, group: Path, isCurrent: boolean): Mapping {
   input.drop(at('iam'), "jobs get their AWS access through Pod Identity, narrowed to the run's data");
   for (const key of ['minSize', 'maxSize']) input.drop(at(key), 'a pool has exactly the nodes that its trials need');
   return {
-    instanceType: typeOf(input, group) ?? fillIn('an instance type, such as g6.xlarge'),
-    count: Number(input.take(...at('desiredCapacity'))) || undefined,
+    instanceType: typeOf(input, group),
+    count: input.count(...at('desiredCapacity')) || undefined,
     capacity: capacityOf(input, group),
     zones: input.take(...at('availabilityZones')),
     efa: input.take(...at('efaEnabled')),
     placementGroup: input.peek(...at('placement', 'groupName')) ? true : undefined,
     ami: hasAmi ? input.text(...at('ami')) : undefined,
-    diskGiB: disk && Math.max(disk, LEAST_DISK_GIB),
+    diskGiB: isSmall ? LEAST_DISK_GIB : disk,
   };
 }
 

@@ -1,9 +1,8 @@
 import { basename, parse } from 'node:path';
 import { LIMITS } from '../config/limits.ts';
-import { ConfigError } from '../config/problems.ts';
 import { isMapping, type Mapping, valueAt } from '../config/values.ts';
-import { loadPlan } from '../plan/load.ts';
 import { InputError } from '../runtime/errors.ts';
+import { markRefused, problemsOf } from './check.ts';
 import { type Draft, fillIn, Input } from './draft.ts';
 import { importEksctl } from './eksctl.ts';
 import { importManifest } from './manifest.ts';
@@ -45,11 +44,7 @@ function importFile(file: string, documents: unknown[], draft: Draft): void {
   }
 }
 
-function toConfig(
-  { settings, cluster, secrets, experiments }: Draft,
-  fallbackName: string,
-  changes: string[],
-): Mapping {
+function toConfig({ settings, cluster, secrets, experiments, changes }: Draft, fallbackName: string): Mapping {
   const blank = { image: fillIn("your benchmark's image"), command: fillIn("your benchmark's command") };
   const names = new Set<string>();
   const named = (experiments.length ? experiments : [{ name: 'benchmark' }]).map((experiment: Mapping, index) => {
@@ -79,16 +74,6 @@ function toConfig(
     secrets: Object.keys(secrets).length ? secrets : undefined,
     experiments: named,
   };
-}
-
-async function remainingProblems(config: string): Promise<string[]> {
-  try {
-    await loadPlan(config, { file: 'config', trigger: 'manual', readFile: async () => undefined });
-    return [];
-  } catch (error) {
-    if (!(error instanceof ConfigError)) throw error;
-    return error.problems.map(({ line, path, message }) => `line ${line}: ${path}: ${message}`);
-  }
 }
 
 /**
@@ -133,8 +118,10 @@ export async function importFiles(
   }
   for (const { name, documents } of pending) importFile(basename(name), documents, draft);
 
-  const whole = toConfig(draft, parse(files[0]?.name ?? 'imported').name, draft.changes);
+  const whole = toConfig(draft, parse(files[0]?.name ?? 'imported').name);
   const changes = [...new Set(draft.changes)];
-  const config = writeConfig(whole, changes);
-  return { config, changes, remaining: await remainingProblems(config) };
+  const marked = markRefused(whole, await problemsOf(writeConfig(whole, [])), changes);
+  const config = writeConfig(marked, changes);
+  const remaining = (await problemsOf(config)).map(({ line, path, message }) => `line ${line}: ${path}: ${message}`);
+  return { config, changes, remaining };
 }

@@ -6,6 +6,7 @@ import { kindOf } from '../jobs/manifest/split.ts';
 import type { KubeObject } from '../jobs/objects.ts';
 import { isFreeText, VARIABLE } from '../plan/manifest-files.ts';
 import { manifestNeeds } from '../plan/manifest-needs.ts';
+import { SECRET_PREFIX } from '../runtime/deployment.ts';
 import { InputError } from '../runtime/errors.ts';
 import { type Draft, fillIn, type Input, metricsFor } from './draft.ts';
 import { modernize } from './modernize.ts';
@@ -35,7 +36,7 @@ function extractSecrets(objects: KubeObject[], input: Input, draft: Draft): stri
     container.env = container.env.filter((entry) => !isSecret(entry));
   }
   for (const name of names) {
-    const id = `eksbench/${name.toLowerCase().replaceAll('_', '-')}`;
+    const id = SECRET_PREFIX + name;
     draft.secrets[name] = { env: name, secretsManager: id };
     input.note(`moved ${name} from env to \`secrets\`: export it, or for eks store it in Secrets Manager as ${id}`);
   }
@@ -116,7 +117,8 @@ export function importManifest(input: Input, draft: Draft): void {
     for (const object of objects) delete object.metadata.namespace;
     const secrets = extractSecrets(objects, input, draft);
     const [instanceType] = manifestNeeds(objects).instanceTypes ?? [];
-    if (instanceType) draft.cluster ??= { nodes: {} };
+    // The ml.* types are SageMaker HyperPod's, which EC2 cannot start.
+    if (instanceType && !instanceType.startsWith('ml.')) draft.cluster ??= { nodes: {} };
     noteOutsideReferences(objects, input);
     draft.experiments.push({
       name: name?.includes('$') ? undefined : name,

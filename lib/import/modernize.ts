@@ -1,6 +1,7 @@
-import { isMapping, type Mapping, valueAt } from '../config/values.ts';
+import { isMapping, type Mapping, mapLeaves, valueAt } from '../config/values.ts';
 import { KINDS } from '../jobs/kinds.ts';
 import type { KubeObject } from '../jobs/objects.ts';
+import { ACCELERATORS } from '../jobs/placement.ts';
 import type { Input } from './draft.ts';
 
 const RUN_POLICY = [
@@ -20,6 +21,8 @@ const SET_BY_CLUSTER = [
   'ownerReferences',
 ];
 
+const GPU = ACCELERATORS.nvidia;
+
 const groupOf = (apiVersion: string): string => apiVersion.split('/')[0] ?? '';
 
 function updateVersion(object: KubeObject, spec: Mapping, input: Input): void {
@@ -38,6 +41,32 @@ function updateVersion(object: KubeObject, spec: Mapping, input: Input): void {
     delete spec[field];
     input.note(`moved spec.${field} to spec.runPolicy`);
   }
+}
+
+/** The first MPIJob had one template. Its operator gave the command to a launcher, and the resources to the workers. */
+function splitMpiTemplate(spec: Mapping, input: Input): void {
+  const { template, gpus, gpusPerNode = 8, replicas } = spec;
+  if (!isMapping(valueAt(template, ['spec', 'containers', 0])) || spec.mpiReplicaSpecs) return;
+  const copy = (): [unknown, Mapping] => {
+    const pod = mapLeaves(template, (leaf) => leaf);
+    return [pod, valueAt(pod, ['spec', 'containers', 0]) as Mapping];
+  };
+  const [[launcherPod, launcher], [workerPod, worker]] = [copy(), copy()];
+  delete launcher.resources;
+  delete worker.command;
+  delete worker.args;
+  const each = Math.min(Number(gpus), Number(gpusPerNode));
+  if (each) {
+    const limits = { ...(valueAt(worker, ['resources', 'limits']) as Mapping), [GPU]: each };
+    worker.resources = { ...(worker.resources as Mapping), limits };
+  }
+  spec.slotsPerWorker ??= valueAt(worker, ['resources', 'limits', GPU]) || 1;
+  spec.mpiReplicaSpecs = {
+    Launcher: { replicas: 1, template: launcherPod },
+    Worker: { replicas: each ? Math.ceil(Number(gpus) / each) : (replicas ?? 1), template: workerPod },
+  };
+  for (const field of ['template', 'gpus', 'gpusPerNode', 'replicas']) delete spec[field];
+  input.note('split spec.template into a Launcher with its command, and Workers with its resources');
 }
 
 function pinWorldSize(spec: Mapping, input: Input): void {
@@ -64,5 +93,6 @@ export function modernize(object: KubeObject, input: Input): void {
   if (isMapping(metadata.annotations)) delete metadata.annotations['kubectl.kubernetes.io/last-applied-configuration'];
   if (!isMapping(object.spec)) return;
   updateVersion(object, object.spec, input);
+  if (object.kind === 'MPIJob') splitMpiTemplate(object.spec, input);
   pinWorldSize(object.spec, input);
 }

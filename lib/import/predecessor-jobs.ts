@@ -40,11 +40,6 @@ function splitArguments(input: Input, ...path: Path): string[] {
   );
 }
 
-const count = (input: Input, ...path: Path): number | undefined => {
-  const value = input.take(...path);
-  return value === undefined ? undefined : Number(value);
-};
-
 function mpiJob(input: Input, draft: Draft): Mapping {
   const command = splitArguments(input, 'command');
   const args = splitArguments(input, 'args');
@@ -57,12 +52,12 @@ function mpiJob(input: Input, draft: Draft): Mapping {
     kind: 'mpijob',
     image: input.text('image'),
     command: [...(command.length ? command : [fillIn("the image's entrypoint, such as mpirun")]), ...args],
-    replicas: count(input, 'replicas') ?? 1,
-    gpus: count(input, 'gpusPerReplica') ?? 1,
+    replicas: input.count('replicas') ?? 1,
+    gpus: input.count('gpusPerReplica') ?? 1,
   };
 }
 
-function tfJob(input: Input, args: string[], replicas: Record<string, number | undefined>): Mapping {
+function tfJob(input: Input, args: string[], replicas: Mapping): Mapping {
   input.note(
     `the command starts with ${TF_RUNNER.join(' ')}, the entrypoint of kubebench's runner images: change it for another image`,
   );
@@ -72,9 +67,9 @@ function tfJob(input: Input, args: string[], replicas: Record<string, number | u
 
 function flatTfJob(input: Input): Mapping {
   const flags = TF_FLAGS.flatMap((flag) => (input.text(flag) === undefined ? [] : `--${flag}=${input.text(flag)}`));
-  const replicas = { worker: count(input, 'num_worker') ?? 1, ps: count(input, 'num_ps') ?? 1 };
+  const replicas = { worker: input.count('num_worker') ?? 1, ps: input.count('num_ps') ?? 1 };
   // tf_cnn_benchmarks counts its CPU devices in num_gpus too.
-  const gpus = (input.text('device') ?? 'cpu').toLowerCase() === 'cpu' ? 0 : (count(input, 'num_gpus') ?? 1);
+  const gpus = (input.text('device') ?? 'cpu').toLowerCase() === 'cpu' ? 0 : (input.count('num_gpus') ?? 1);
   return {
     name: input.text('name'),
     image: input.text('image'),
@@ -84,11 +79,11 @@ function flatTfJob(input: Input): Mapping {
 }
 
 function nestedTfJob(input: Input, draft: Draft): Mapping {
-  const number = (key: string): number | undefined => count(input, 'jobParams', key);
+  const number = (key: string): number | string | undefined => input.count('jobParams', key);
   input.take('jobType');
   draft.settings.namespace ??= input.text('jobParams', 'namespace');
   const gpus = number('numGpus') ?? 0;
-  const image = (gpus > 0 && input.text('jobParams', 'imageGpu')) || input.text('jobParams', 'image');
+  const image = (gpus !== 0 && input.text('jobParams', 'imageGpu')) || input.text('jobParams', 'image');
   const replicas = { chief: number('numMasters'), worker: number('numWorkers') ?? 1, ps: number('numPs') };
   if (replicas.chief) input.note('numMasters became the role chief');
   return {

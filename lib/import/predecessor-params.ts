@@ -39,7 +39,7 @@ export function importParams(input: Input, root: Path, draft: Draft): References
   const zone = text('az');
   const nodes = {
     instanceType: text('instance_type'),
-    count: Number(text('node_count')) || undefined,
+    count: input.count(...root, 'node_count') || undefined,
     zones: zone && [zone],
   };
   draft.cluster = {

@@ -1,8 +1,8 @@
 import JSON5 from 'json5';
 import { LIMITS } from '../config/limits.ts';
 import { Problems } from '../config/problems.ts';
-import { isMapping } from '../config/values.ts';
 import { readYaml } from '../config/yaml.ts';
+import { itemsOf } from '../plan/manifest-files.ts';
 import { InputError } from '../runtime/errors.ts';
 
 const STRING_OR_COMMENT = /('(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*"|\/\/.*)|#.*/g;
@@ -26,7 +26,5 @@ export function readDocuments(text: string, file: string): unknown[] {
   const documents = readYaml(isJsonnet ? readJsonnet(text, file) : text, file, problems, 'kubernetes');
   if (problems.any) throw problems.error();
   if (!documents.length) throw new InputError(`${file} is empty.`);
-  return documents.flatMap(({ value }) =>
-    isMapping(value) && value.kind === 'List' && Array.isArray(value.items) ? value.items : [value],
-  );
+  return documents.flatMap(({ value }) => itemsOf(value));
 }

@@ -21,6 +21,10 @@ const COUNT =
 /** Whether a `$` may stay in this field, for a shell or a program to read. */
 export const isFreeText = (path: Path): boolean => path.some((key) => FREE_TEXT.test(String(key)));
 
+/** The objects of a Kubernetes List, or else the document itself. */
+export const itemsOf = (value: unknown): unknown[] =>
+  isMapping(value) && value.kind === 'List' && Array.isArray(value.items) ? value.items : [value];
+
 function wantsText(path: Path): boolean {
   const last = path.slice(-2).map(String);
   return isFreeText(path) || last.some((key) => TEXT.test(key)) || last[1] === 'nprocPerNode';
@@ -96,9 +100,7 @@ export class ManifestFiles {
     }
     const used = new Set<string>();
     const objects = documents.flatMap((document) => {
-      const object = fill(image ? withImage(document, image) : document, vars, used, this.budget);
-      const items =
-        isMapping(object) && object.kind === 'List' && Array.isArray(object.items) ? object.items : [object];
+      const items = itemsOf(fill(image ? withImage(document, image) : document, vars, used, this.budget));
       for (const item of items) this.check(item, document.place);
       return items as KubeObject[];
     });

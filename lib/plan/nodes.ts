@@ -1,6 +1,6 @@
 import { LIMITS } from '../config/limits.ts';
 import type { NodesConfig } from '../config/parts.ts';
-import type { Place } from '../config/problems.ts';
+import { type Place, pathText } from '../config/problems.ts';
 import { nearest } from '../config/suggest.ts';
 import { isCompute } from '../jobs/replicas.ts';
 import { CATALOGUE, instanceType } from './catalogue.ts';
@@ -88,7 +88,7 @@ function countNodes(groups: PodGroup[], unmeasured: number, nodes: NodeChoice, p
     nodes
       .placeOf('count')
       .report(
-        `${count} is too few: the pods of ${place.path.join(' ').replace(/s (\d+)$/, 's[$1]')} need ${needed} × ${hardware.name}. Leave it out, and it is worked out.`,
+        `${count} is too few: the pods of ${pathText(place.path)} need ${needed} × ${hardware.name}. Leave it out, and it is worked out.`,
       );
   }
   if (needed > LIMITS.nodes) place.report(`needs ${needed} nodes, and the limit is ${LIMITS.nodes}.`);

@@ -1,3 +1,4 @@
+import { group } from 'd3-array';
 import { LIMITS } from '../config/limits.ts';
 import type { CaseDraft } from './cases.ts';
 import type { Planning } from './context.ts';
@@ -45,11 +46,7 @@ function poolNodes(members: CaseDraft[], { config }: Planning): PoolNodes {
 
 export function planPools(cases: CaseDraft[], planning: Planning): PoolDraft[] {
   const { target, config } = planning;
-  const groups = new Map<string, CaseDraft[]>();
-  for (const draft of cases) {
-    const identity = target === 'eks' ? identityOf(draft) : '';
-    if (!groups.get(identity)?.push(draft)) groups.set(identity, [draft]);
-  }
+  const groups = group(cases, (draft) => (target === 'eks' ? identityOf(draft) : ''));
   if (groups.size > LIMITS.pools) {
     config.place
       .at('experiments')

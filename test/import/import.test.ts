@@ -154,6 +154,44 @@ describe('import', () => {
     });
   });
 
+  it("marks a template's stand-ins as values to fill in", async () => {
+    const group = {
+      instanceType: '${TYPE}',
+      desiredCapacity: '${NODES}',
+      availabilityZones: ['PLACEHOLDER_AZ'],
+      capacityReservation: { capacityReservationTarget: { capacityReservationID: 'cr-xxxx' } },
+    };
+    const metadata = { name: 'c', region: 'PLACEHOLDER_REGION' };
+    const { config, remaining, changes } = await run({
+      'c.yaml': { apiVersion: 'eksctl.io/v1alpha5', kind: 'ClusterConfig', metadata, nodeGroups: [group] },
+    });
+    expect(parse(config).region).toBe('<FILL IN: a region, such as us-east-2>');
+    expect(remaining).toEqual(Array(7).fill(expect.stringContaining('yours to fill in')));
+    expect(changes).toContain('marked cluster.nodes.count as yours to fill in, since "${NODES}" cannot be used');
+  });
+
+  it.each([
+    [{ replicas: 2 }, { limits: { 'nvidia.com/gpu': 8 } }, 2, 8],
+    [{ gpus: 16 }, undefined, 2, 8],
+    [{ gpus: 2 }, undefined, 1, 2],
+  ])('splits a v1alpha1 MPIJob with %j into a launcher and workers', async (size, resources, replicas, gpus) => {
+    const { metadata, spec } = job({ command: ['mpirun', 'x'], resources });
+    const old = { apiVersion: 'kubeflow.org/v1alpha1', kind: 'MPIJob', metadata, spec: { ...spec, ...size } };
+    const { roles, manifest } = (await plan((await run({ 'j.yaml': old })).config)).cases[0].job;
+    expect(roles).toMatchObject([
+      { name: 'launcher', replicas: 1, gpus: 0, command: ['mpirun', 'x'] },
+      { name: 'worker', replicas, gpus },
+    ]);
+    expect(roles[1].command ?? []).not.toContain('mpirun');
+    expect(manifest.objects[0].spec.slotsPerWorker).toBe(gpus);
+  });
+
+  it('leaves a job for HyperPod nodes in the cluster that has them', async () => {
+    const own = job({});
+    own.spec.template.spec.nodeSelector = { 'node.kubernetes.io/instance-type': 'ml.g5.8xlarge' };
+    expect((await plan((await run({ 'j.yaml': own })).config)).target).toBe('kubernetes');
+  });
+
   it('prints no secret, and keeps text as text', async () => {
     const env = [
       { name: 'DB_PASSWORD', value: 'hunter2' },
