@@ -26,7 +26,8 @@ export async function readRun(blobs: Blobs, runId: string): Promise<RunRecord | 
   } catch (error) {
     throw new InputError(`${blobs.locate(key)} is damaged: ${messageOf(error)}`);
   }
-  if (record?.formatVersion === undefined) throw new InputError(`${blobs.locate(key)} is not the record of a run`);
+  if (typeof record?.formatVersion !== 'number')
+    throw new InputError(`${blobs.locate(key)} is not the record of a run`);
   if (record.formatVersion !== FORMAT_VERSION) {
     const found = `${blobs.locate(key)} has format version ${record.formatVersion}`;
     throw new InputError(`${found}, and this eksbench reads version ${FORMAT_VERSION}: upgrade eksbench`);
