@@ -1,12 +1,10 @@
 // Parsing a large log, against a line-by-line Python regex loop. Each side runs in its own process.
 // PARSE_MB sets the log's size.
 import { execFileSync } from 'node:child_process';
-import { closeSync, mkdtempSync, openSync, rmSync, writeFileSync, writeSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { closeSync, openSync, writeFileSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
-
-const CLI = join(import.meta.dirname, '../../dist/cli/eksbench.js');
+import { CLI, inScratchFolder } from './timing.ts';
 
 const PYTHON = `
 import re, statistics, sys
@@ -77,9 +75,8 @@ export async function measure() {
   const megabytes = Number(process.env.PARSE_MB ?? 1000);
   const python = execFileSync('python3', ['-c', 'import sys; print(sys.executable)'], { encoding: 'utf8' }).trim();
   const timed = (...command) => JSON.parse(execFileSync(python, ['-c', MEASURE, ...command], { encoding: 'utf8' }));
-  const folder = mkdtempSync(join(tmpdir(), 'eksbench-parse-'));
-  const [log, script] = [join(folder, 'big.log'), join(folder, 'loop.py')];
-  try {
+  return inScratchFolder((folder) => {
+    const [log, script] = [join(folder, 'big.log'), join(folder, 'loop.py')];
     writeFileSync(script, PYTHON);
     return CASES.map((entry) => {
       writeLog(log, megabytes * 1e6, entry);
@@ -94,9 +91,7 @@ export async function measure() {
         ratio: Number((theirSeconds / seconds).toFixed(2)),
       };
     });
-  } finally {
-    rmSync(folder, { recursive: true });
-  }
+  });
 }
 
 if (import.meta.url === pathToFileURL(process.argv[1]).href) console.table(await measure());
