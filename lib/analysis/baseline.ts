@@ -6,7 +6,7 @@ import { metricOf } from './lookup.ts';
 export type History = Record<string, SeriesPoint[]>;
 
 export const MIN_BASELINE_RUNS = 3;
-export const MAX_BASELINE_RUNS = 10;
+const MAX_BASELINE_RUNS = 10;
 /** How much two runs of one system differ, as a standard deviation, until its history tells. */
 export const ASSUMED_NOISE = 0.02;
 /** A variance with fewer degrees of freedom is too uncertain to stand alone. */

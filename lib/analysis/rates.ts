@@ -1,10 +1,12 @@
+import { withoutScope } from '../metrics/scope.ts';
 import type { MetricSummary, TrialRecord } from '../results/record.ts';
 
 export type Size = Pick<TrialRecord, 'nodeCount' | 'replicas' | 'gpus'>;
 
 const SECONDS: Record<string, number> = { s: 1, m: 60, h: 3600 };
-const RATE_UNIT = /^(.+?) ?(?:\/| per )(s|sec|second|min|minute|h|hr|hour)(?: ?(?:\/| per )(?:gpu|device|replica))?$/i;
+const RATE_UNIT = /^(.+?) ?(?:\/| per ) ?(s|sec|second|min|minute|h|hr|hour)$/i;
 const RATE_NAME = /^(?:.*_)?([a-z]+)_per_(s|sec|second|min|minute|hour)(?:_|$)/i;
+const PER_SOMETHING_ELSE = /(?:\/ ?|(?:^|[ _])per[ _])(?!(?:s|sec|second|min|minute|h|hr|hour)s?(?![a-z]))[a-z]/i;
 const BYTES: Record<string, number> = {
   B: 1,
   kB: 1e3,
@@ -22,11 +24,18 @@ const ABBREVIATIONS: Record<string, string> = {
   FPS: 'frames/s',
 };
 
+/** A rate per user or per node says nothing of the job's, unless `per` tells what it covers. */
+function coversUnknownPart(name: string, { unit, per }: MetricSummary): boolean {
+  // A slash in a name is as a rule a namespace, as in train/speed.
+  return per === 'job' && [name.replaceAll('/', '_'), unit].some((text) => PER_SOMETHING_ELSE.test(withoutScope(text)));
+}
+
 /** What a metric counts and in how many seconds, if its unit says so, or its name where it has no unit. */
-function rateOf(name: string, { unit, better }: MetricSummary): { work: string; seconds: number } | undefined {
+function rateOf(name: string, metric: MetricSummary): { work: string; seconds: number } | undefined {
+  const unit = withoutScope(metric.unit);
   const [, work, time] =
-    (unit ? RATE_UNIT.exec(ABBREVIATIONS[unit.toUpperCase()] ?? unit) : RATE_NAME.exec(name)) ?? [];
-  if (!work || !time || better === 'lower') return undefined;
+    (unit ? RATE_UNIT.exec(ABBREVIATIONS[unit.toUpperCase()] ?? unit) : RATE_NAME.exec(withoutScope(name))) ?? [];
+  if (!work || !time || metric.better === 'lower' || coversUnknownPart(name, metric)) return undefined;
   // A step does more work as the batch grows, so its price and its scaling would mislead.
   if (/^(?:steps?|it|iters?|iterations?)$/i.test(work)) return undefined;
   return { work: work === 'tok' ? 'tokens' : work, seconds: SECONDS[time.charAt(0).toLowerCase()] ?? 1 };
@@ -34,7 +43,8 @@ function rateOf(name: string, { unit, better }: MetricSummary): { work: string; 
 
 /** Whether more hardware should give more of it. */
 export function isThroughput(name: string, metric: MetricSummary): boolean {
-  return rateOf(name, metric) !== undefined || (metric.better === 'higher' && !metric.unit && /throughput/i.test(name));
+  const namedSo = metric.better === 'higher' && !metric.unit && /throughput/i.test(name);
+  return namedSo ? !coversUnknownPart(name, metric) : rateOf(name, metric) !== undefined;
 }
 
 /** How many times the job as a whole has this value. Without GPUs, each replica is one device. */

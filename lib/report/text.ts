@@ -1,5 +1,6 @@
 import { stripVTControlCharacters } from 'node:util';
 import { formatNumber, formatValue } from '../analysis/format.ts';
+import { scopeIn } from '../metrics/scope.ts';
 import type { CaseSummary, MetricSummary } from '../results/record.ts';
 
 /** Users' text on one line, with nothing that a terminal would obey or that reorders what follows. */
@@ -29,7 +30,7 @@ export function countOf(count: number, noun: string): string {
 }
 
 export function unitOf({ unit, per }: Pick<MetricSummary, 'unit' | 'per'>): string {
-  const said = per === 'job' || /gpu|device|replica/i.test(unit);
+  const said = per === 'job' || scopeIn(unit);
   return said ? unit : `${unit} per ${per === 'gpu' ? 'GPU' : per}`.trim();
 }
 

@@ -69,6 +69,24 @@ describe('cost per unit of work', () => {
     expect(cost(rate(1000, { per }))).toEqual({ usd: expect.closeTo(usd, 9), per: 'million tokens' });
   });
 
+  it.each([
+    ['speed', 'tokens/GPU/s'],
+    ['speed', 'tok/s/gpu'],
+    ['tokens_per_gpu_per_sec', ''],
+  ])('reads the rate in %s, %s', (name, unit) => {
+    expect(cost(rate(1000, { unit, per: 'gpu' }), name)).toEqual({
+      usd: expect.closeTo(1.25, 9),
+      per: 'million tokens',
+    });
+  });
+
+  it('has none for a rate of some other part of the job, unless `per` says what that is', () => {
+    expect(cost(rate(1000, { unit: '' }), 'tokens_per_sec_per_node')).toBeUndefined();
+    expect(cost(rate(1000), 'tokens_per_sec_per_user')).toBeUndefined();
+    expect(cost(rate(1000, { unit: 'tokens/user/s' }))).toBeUndefined();
+    expect(cost(rate(1000, { per: 'replica' }), 'tokens_per_sec_per_node').usd).toBeCloseTo(10, 9);
+  });
+
   it('knows minutes, bytes and names, and what is no rate', () => {
     expect(cost(rate(60_000, { unit: 'images/min' })).usd).toBeCloseTo(20, 9);
     expect(cost(rate(1000, { unit: 'MB/s' }))).toEqual({ usd: expect.closeTo(20, 9), per: 'TB' });

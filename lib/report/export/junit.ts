@@ -3,7 +3,7 @@ import { formatValue } from '../../analysis/format.ts';
 import type { RunRecord, TrialRecord } from '../../results/record.ts';
 import { judgements, leftoverLines } from '../findings.ts';
 import { lines, type Markup, markup } from '../markup.ts';
-import { caseLabel, secondsBetween } from '../text.ts';
+import { caseLabel, secondsBetween, unitOf } from '../text.ts';
 
 interface TestCase {
   suite: string;
@@ -69,7 +69,9 @@ function trialTest(trial: TrialRecord): TestCase {
       status === 'succeeded'
         ? undefined
         : { element: unrun ? 'skipped' : 'failure', message, detail: failure?.lastLines },
-    output: Object.entries(trial.metrics).map(([name, { value, unit }]) => `${name}: ${formatValue(value, unit, 10)}`),
+    output: Object.entries(trial.metrics).map(
+      ([name, { value, unit, per = 'job' }]) => `${name}: ${formatValue(value, unitOf({ unit, per }), 10)}`,
+    ),
   };
 }
 

@@ -15,7 +15,7 @@ export interface Chart {
 
 export const COLORS = 6;
 /** A phone's width, so that text keeps its size there. Wider screens put charts side by side. */
-export const CHART_WIDTH = 360;
+const CHART_WIDTH = 360;
 /** With more, nobody reads them, and a run with a thousand cases would wait for its report. */
 const MAX_CHARTS = 9;
 
@@ -28,7 +28,7 @@ const PREFIXES: [number, string][] = [
   [1e3, 'k'],
 ];
 
-export function formatTick(value: number): string {
+function formatTick(value: number): string {
   const [size, prefix] = (Math.abs(value) >= 1e4 && PREFIXES.find(([size]) => Math.abs(value) >= size)) || [1, ''];
   return formatNumber(value / size, 5) + prefix;
 }
