@@ -106,6 +106,19 @@ describe('per-step formats', () => {
     expect(read(parser('megatron'), [line(1), line(2)]).values).toEqual({ step_time: 654.5, tflops_per_gpu: 1290.3 });
   });
 
+  it('see a second run behind a prefix that holds the time', () => {
+    const lines = [1, 2, 3, 1, 2, 3].map((step, at) => `[INFO 2026-01-02 10:15:0${at}]${iteration(step, '(ms): 5.0')}`);
+    expect(read(parser('megatron'), lines).problem).toContain('several runs');
+  });
+
+  it('read through colours that have lost their escape byte', () => {
+    const line = (step) => `[31mstep: ${step}  [34mtps: 6,785  [35mmfu: 39.73%[39m\n`;
+    expect(read(parser('torchtitan'), [line(1), line(2)]).values).toEqual({
+      tokens_per_sec_per_device: 6785,
+      mfu: 39.73,
+    });
+  });
+
   it('refuse one step, a value that is not finite, and a restart from a checkpoint', () => {
     const steps = (...numbers) => numbers.map((step) => iteration(step, '(ms): 5.0'));
     expect(read(parser('megatron'), steps(1)).problem).toContain('only one step');
@@ -132,6 +145,8 @@ describe('mlperf', () => {
     const old =
       ':::MLL 1558631916.589 run_start: {"value": null}\n:::MLL 1558631976.839 run_stop: {"metadata": {"status": "success"}}';
     expect(read(parser('mlperf'), old).values).toEqual({ time_to_train: 60.25 });
+    const quoted = old.replace('"status": "success"', "'status': 'success'");
+    expect(read(parser('mlperf'), quoted).values).toEqual({ time_to_train: 60.25 });
     const ranks = [
       event('run_start', 1000),
       event('run_start', 1004),
@@ -148,6 +163,32 @@ describe('mlperf', () => {
 });
 
 describe('hf-trainer', () => {
+  const LAST = "{'train_runtime': 40.0, 'train_samples_per_second': 8.0, 'train_steps_per_second': 0.5}\n";
+
+  it("does not take a step's own train_runtime for the end of a run", () => {
+    const step = (time) =>
+      `{'loss': 2.5, 'num_input_tokens_seen': 9, 'train_runtime': ${time}, 'train_tokens_per_second': 7.5}\n`;
+    expect(read(parser('hf-trainer'), [step(10), step(20), LAST]).values).toEqual({
+      runtime: 40,
+      samples_per_sec: 8,
+      steps_per_sec: 0.5,
+    });
+    expect(read(parser('hf-trainer'), [step(10), step(20)]).problem).toContain('no log holds');
+    expect(read(parser('hf-trainer'), [LAST, step(10)]).problem).toContain('several runs');
+  });
+
+  it.each([
+    '  Continuing training from global step 500',
+    '  Resuming training from checkpoint with epoch 0 and global step 500',
+  ])('refuses the inflated rates after "%s"', (line) =>
+    expect(read(parser('hf-trainer'), `${line}\n${LAST}`).problem).toContain('resumed from a checkpoint'),
+  );
+
+  it('refuses a version whose samples are steps', () => {
+    const log = "{'train_runtime': 40.0, 'train_samples_per_second': 0.5, 'epoch': 1.0}";
+    expect(read(parser('hf-trainer'), log).problem).toContain('counts steps');
+  });
+
   it("reads version 5's strings, and not the evaluation", () => {
     const log =
       "{'train_runtime': '1.755e+04', 'train_samples_per_second': '5.5', 'train_steps_per_second': '0.3', 'train_loss': '7.5'}\n{'eval_runtime': '3', 'eval_samples_per_second': '99'}";
@@ -161,7 +202,7 @@ describe('hf-trainer', () => {
 
   it('reads a time of more than a day, and refuses a loss of nan', () => {
     const block = (loss) =>
-      `***** train metrics *****\n train_loss = ${loss}\n train_runtime = 1 day, 2:00:01.50\n train_samples_per_second = 3.0`;
+      `***** train metrics *****\n train_loss = ${loss}\n train_runtime = 1 day, 2:00:01.50\n train_samples_per_second = 3.0\n train_steps_per_second = 0.1`;
     expect(read(parser('hf-trainer'), block(1)).values.runtime).toBe(93_601.5);
     expect(read(parser('hf-trainer'), block('nan')).problem).toContain('loss is not a finite');
   });
@@ -201,6 +242,28 @@ P99 TPOT: 12.50 ms`;
       ttft_p99: 81,
       tpot_p99: 12.5,
     });
+  });
+
+  it('leaves out a time that had no tokens to measure', () => {
+    const log = table('Successful requests: 9\nP99 TPOT (ms):  0.00');
+    expect(read(parser('vllm'), log).values).toEqual({ requests_per_sec: 3.5, ttft_p99: 80 });
+  });
+
+  it.each([
+    [
+      'Throughput: 2.50 requests/s, 900.00 total tokens/s, 300.25 output tokens/s',
+      { requests_per_sec: 2.5, output_tokens_per_sec: 300.25 },
+    ],
+    ['Throughput: 2.50 requests/s, 900.00 tokens/s', { requests_per_sec: 2.5 }],
+    [
+      'Avg latency: 1.5 seconds\nStd latency: 0.1 seconds\n50% percentile latency: 1.25 seconds\n90% percentile latency: 1.75 seconds\n99% percentile latency: 2.0 seconds',
+      { latency_mean: 1.5, latency_p50: 1.25, latency_p99: 2 },
+    ],
+  ])('reads one offline benchmark: %s', (result, values) => {
+    const log = `Namespace(num_prompts=100)\nAvg generation throughput: 7.0 tokens/s\n${result}\n`;
+    expect(read(parser('vllm'), log).values).toEqual(values);
+    expect(read(parser('vllm'), [log, log]).problem).toContain('several runs');
+    expect(read(parser('vllm'), [log, twoFailed]).problem).toContain('several runs');
   });
 
   it('checks its options', () => {
@@ -249,6 +312,8 @@ describe('fio', () => {
     ['  read : io=953MiB, bw=99,950KiB/s, iops=24,402, runt= 10003msec', 99_950 * 1024, 24_402],
     ['  read : io=966656 B, bw=8054 B/s, iops=1 , runt=120008msec', 8054, 1],
     ['  read : io=90GB, bw=4096.0MB/s, iops=1048.6K, runt= 22500msec', 2 ** 32, 1_048_600],
+    ['  read: IOPS=199, BW=6394Kibit/s (6547kbit/s)(800KiB/1001msec)', 6394 * 128, 199],
+    ['  read: IOPS=200, BW=822kB/s (803KiB/s)(823kB/1001msec)', 822_000, 200],
     ['  read: IOPS=0, BW=205MiB/s (215MB/s)(2048MiB/10001msec)', 205 * 2 ** 20, 0],
   ])('reads the text %s', (line, bytes, iops) => {
     const log = `a: (groupid=0, jobs=1): err= 0: pid=1\n${line}\nRun status group 0 (all jobs):\n   READ: bw=333MiB/s (349MB/s), run=1-1msec`;

@@ -34,7 +34,7 @@ const JSON_FIELDS = new Map<string, 'bytesPerSec' | 'iops' | 'runtime'>([
 const TEXT_JOB = /\(groupid=(\d+), jobs=\d+\): err= *(-?\d+)/;
 /** Version 3 prints `IOPS=85.1k, BW=333MiB/s (349MB/s)(9978MiB/30002msec)`; version 2, `bw=340KB/s, iops=2,085, runt=3msec`. */
 const TEXT_FLOW =
-  /\b(read|write) ?: (?=.*?iops=(\d[\d,.]*?)([kM]?) ?,\s)(?=.*?bw=(\d[\d,.]*) ?([KMGT]?)(i?)B\/s).*?(\d+)msec/i;
+  /\b(read|write) ?: (?=.*?iops=(\d[\d,.]*?)([kM]?) ?,\s)(?=.*?bw=(\d[\d,.]*) ?([KMGT]?)(i?)(B|bit)\/s).*?(\d+)msec/i;
 const MAX_FLOWS = 20_000;
 
 export const fio: Parser<State> = {
@@ -70,7 +70,7 @@ export const fio: Parser<State> = {
     const { count, flows, error } = json.count > 0 ? json : text;
     if (count === 0 && text.group < 0) return undefined;
     if (error) return { problem: `a job ended with error ${error}` };
-    if (count > 1) return SEVERAL_RUNS;
+    if (count > 1) return { problem: `${SEVERAL_RUNS.problem}. Leave out --status-interval, which repeats the report` };
     if (depth > 0 || count === 0) return unfinished('the report is cut off');
     if (flows.length >= MAX_FLOWS) return { problem: 'the report has too many jobs. Use group_reporting' };
     const values: Values = {};
@@ -81,7 +81,8 @@ export const fio: Parser<State> = {
       values[`${direction}_bytes_per_sec`] = together(active, 'bytesPerSec');
       values[`${direction}_iops`] = together(active, 'iops');
     }
-    return Object.keys(values).length > 0 ? { values } : { problem: 'the report shows no reads or writes' };
+    if (Object.keys(values).length > 0) return { values };
+    return { problem: 'the report shows no reads or writes. If unified_rw_reporting merges them, set it to both' };
   },
 };
 
@@ -127,13 +128,14 @@ function readText(report: Report, line: string): void {
     report.group = Number(job[1]);
     report.error ||= Number(job[2]);
   }
-  const [found, direction, iops, iopsPrefix = '', bandwidth, prefix = '', binary, runtime] = TEXT_FLOW.exec(line) ?? [];
+  const [found, direction, iops, iopsPrefix = '', bandwidth, prefix = '', binary, unit, runtime] =
+    TEXT_FLOW.exec(line) ?? [];
   if (!found) return;
   const power = (letter: string): number => (letter ? 'KMGT'.indexOf(letter.toUpperCase()) + 1 : 0);
   // Version 2 writes KB for 1,024 bytes.
   const base = binary || line.includes('runt=') ? 1024 : 1000;
   addFlow(report, direction === 'read' ? 'read' : 'write', {
-    bytesPerSec: Number(bandwidth?.replaceAll(',', '')) * base ** power(prefix),
+    bytesPerSec: (Number(bandwidth?.replaceAll(',', '')) * base ** power(prefix)) / (unit === 'B' ? 1 : 8),
     iops: Number(iops?.replaceAll(',', '')) * 1000 ** power(iopsPrefix),
     runtime: Number(runtime),
   });

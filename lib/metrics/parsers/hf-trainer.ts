@@ -8,6 +8,7 @@ interface State {
   /** Lines that may still belong to the block, or to a run that follows. */
   linesLeft: number;
   several: boolean;
+  resumed?: true;
 }
 
 const KEYS = Object.entries({
@@ -23,32 +24,52 @@ const KEYS = Object.entries({
 }));
 
 const DURATION = /train_runtime += +(?:(\d+) days?, )?(\d+):(\d\d):(\d\d(?:\.\d+)?)/;
+/** With `include_num_input_tokens_seen`, each step's dict holds a `train_runtime` too, but no rate of samples. */
+const LAST_DICT = /\{.*['"]train_samples_per_second['"]:/;
+const SUMMARY = /train_samples_per_second|train_runtime +=|\* train metrics \*/;
+const RESUMED =
+  /Continuing training from global step [1-9]|Resuming training from checkpoint with .* global step [1-9]/;
 const LINES_TO_FOLLOW = 2000;
 /** Each node prints the dict, timed by its own clock. */
 const NODES_AGREE_WITHIN = 0.02;
 
 export const hfTrainer: Parser<State> = {
   name: 'hf-trainer',
-  looksFor: 'the train_runtime that Trainer prints at the end',
+  looksFor: 'the train_samples_per_second that Trainer prints at the end',
   metrics: {
     samples_per_sec: { unit: 'samples/s', better: 'higher' },
-    steps_per_sec: { unit: 'steps/s', better: 'higher', optional: true },
+    steps_per_sec: { unit: 'steps/s', better: 'higher' },
     runtime: { unit: 's', better: 'lower' },
     loss: { unit: '', better: 'lower', optional: true },
   },
-  needles: ['train_runtime', '* train metrics *'],
+  needles: ['train_runtime', '* train metrics *', 'ing training from '],
   start: () => ({ block: {}, linesLeft: 0, several: false }),
   wantsEveryLine: (state) => state.linesLeft > 0,
   read(state: State, line: string): void {
     const ended = state.dict !== undefined || state.block.runtime !== undefined;
-    state.linesLeft = /train_runtime|\* train metrics \*/.test(line) ? LINES_TO_FOLLOW : state.linesLeft - 1;
+    state.linesLeft = SUMMARY.test(line) ? LINES_TO_FOLLOW : state.linesLeft - 1;
     if (ended && /\* Running training \*|\{'loss': /.test(line)) state.several = true;
-    if (/\{.*['"]train_runtime['"]:/.test(line)) readDict(state, line);
+    if (RESUMED.test(line)) state.resumed = true;
+    if (LAST_DICT.test(line)) readDict(state, line);
     else if (line.includes('train_')) readBlock(state, line);
   },
-  result({ dict, block, several }: State): Outcome | undefined {
+  result({ dict, block, several, resumed }: State): Outcome | undefined {
     if (!dict && block.runtime === undefined) return undefined;
-    return several || (dict && differ(dict.runtime, block.runtime)) ? SEVERAL_RUNS : { values: { ...block, ...dict } };
+    if (several || differ(dict?.runtime, block.runtime)) return SEVERAL_RUNS;
+    if (resumed) {
+      return {
+        problem:
+          'the run resumed from a checkpoint, and Trainer counts the steps that it skipped as work done. Start from an empty output_dir',
+      };
+    }
+    const values = { ...block, ...dict };
+    if (values.steps_per_sec === undefined) {
+      return {
+        problem:
+          'there is no train_steps_per_second. The output is cut off, or is from an early version 4, whose train_samples_per_second counts steps',
+      };
+    }
+    return { values };
   },
 };
 

@@ -3,15 +3,17 @@ import type { Parser } from './parser.ts';
 import { addValue, enterStep, resultOfSteps, type Steps, startSteps } from './steps.ts';
 
 /**
- * The step, the unit of its time (BigScience's fork prints seconds), the time, and Megatron-LM's TFLOP/s.
+ * The step, the `s` of BigScience's fork, which prints seconds, the time, and Megatron-LM's TFLOP/s.
  * Primus prints a running mean after each value, as in 654.5/735.1.
  */
 const LINE =
-  /iteration +(\d+) *\/(?:[^|]*\|)+? *elapsed time per iteration \((m?s)\): *([^\s|/]+)(?: \| throughput per GPU \(TFLOP\/s\/GPU\): *([^\s|/]+))?/;
+  /iteration +(\d+) *\/(?:[^|]*\|)+? *elapsed time per iteration \((?:ms|(s))\): *([^\s|/]+)(?: \| throughput per GPU \(TFLOP\/s\/GPU\): *([^\s|/]+))?/;
 /** Where forks print it. Megatron-DeepSpeed's TFLOPs is per GPU too. */
 const TFLOPS = /(?:TFLOP(?:\/s\/GPU\)|s):|flops per GPU:(?= *[\d.]+T)) *([^\s|/T]+)/;
 
-export const megatron: Parser<Steps> = {
+type State = Steps<'step_time' | 'tflops_per_gpu'>;
+
+export const megatron: Parser<State> = {
   name: 'megatron',
   looksFor: 'a line with "elapsed time per iteration"',
   metrics: {
@@ -20,12 +22,12 @@ export const megatron: Parser<Steps> = {
   },
   needles: ['n (ms)', 'n (s):'],
   start: (medianLimit) => startSteps(['step_time', 'tflops_per_gpu'], medianLimit),
-  read(state: Steps, line: string): void {
+  read(state: State, line: string): void {
     const match = LINE.exec(line);
-    if (!match || !enterStep(state, Number(match[1]), line)) return;
+    if (!match || !enterStep(state, toNumber(match[1]) ?? 0, line)) return;
     const elapsed = toNumber(match[3]);
-    addValue(state, 'step_time', elapsed && match[2] === 's' ? elapsed * 1000 : elapsed);
-    addValue(state, 'tflops_per_gpu', toNumber(match[4] ?? TFLOPS.exec(line)?.[1]));
+    addValue(state.columns.step_time, elapsed && match[2] ? elapsed * 1000 : elapsed);
+    addValue(state.columns.tflops_per_gpu, toNumber(match[4] ?? TFLOPS.exec(line)?.[1]));
   },
   result: resultOfSteps,
 };

@@ -34,7 +34,7 @@ export const mlperf: Parser<State> = {
     const { first = time, last = time } = state[key] ?? {};
     if (key === 'start' && state.stop && time <= first) state.startedAgain = true;
     state[key] = { first: Math.min(first, time), last: Math.max(last, time) };
-    if (key === 'start' || /"status": *"success"|"success": *true/i.test(line)) return;
+    if (key === 'start' || /["']status["']: *["']success["']|"success": *true/i.test(line)) return;
     state.failure = /"status": *"aborted"/i.test(line)
       ? 'has the status "aborted"'
       : 'does not have the status "success"';

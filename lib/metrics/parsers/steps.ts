@@ -1,8 +1,12 @@
 import { addToMedian, type Median, medianOf, startMedian } from '../median.ts';
 import { type Outcome, SEVERAL_RUNS } from './parser.ts';
 
+interface Column extends Median {
+  notFinite?: true;
+}
+
 /** For tools that print a line for each step. The first step holds compilation and warm-up, so it is left out. */
-export interface Steps {
+export interface Steps<Name extends string = string> {
   first?: { step: number; rank: number };
   highest: number;
   /** The step that was logged before the highest. */
@@ -10,16 +14,19 @@ export interface Steps {
   /** Several ranks print into this log. */
   shared: boolean;
   restarted: boolean;
-  /** Null once a value was not finite. */
-  medians: Record<string, Median | null>;
+  columns: Record<Name, Column>;
 }
 
-/** torchrun's `[rank0]:`, mpirun's `[1,0]<stdout>:`, srun's ` 0: `, pdsh's `host: ` and kubectl's `[pod/x/y] `. */
-const RANK_PREFIX = /^(?:\s*(?:\[[A-Za-z][^\]]*\]:?|\[\d+(?:,\d+)?\](?:<\w+>)?:?|[\w.-]+: )){0,3}/;
+/**
+ * torchrun's `[rank0]:`, mpirun's `[1,0]<stdout>:`, srun's ` 0: `, pdsh's `host: ` and kubectl's `[pod/x/y] `.
+ * A bracket that holds a time, as `[INFO 10:15:02]` does, names no rank.
+ */
+const RANK_PREFIX =
+  /^(?:\s*(?:\[(?![^\]]*\d:\d\d:\d\d)[A-Za-z][^\]]*\]:?|\[\d+(?:,\d+)?\](?:<\w+>)?:?|[\w.-]+: )){0,3}/;
 
-export function startSteps(names: string[], medianLimit: number): Steps {
-  const medians = Object.fromEntries(names.map((name) => [name, startMedian(medianLimit)]));
-  return { highest: -1, previous: -1, shared: false, restarted: false, medians };
+export function startSteps<Name extends string>(names: Name[], medianLimit: number): Steps<Name> {
+  const columns = Object.fromEntries(names.map((name) => [name, startMedian(medianLimit)])) as Record<Name, Column>;
+  return { highest: -1, previous: -1, shared: false, restarted: false, columns };
 }
 
 /** Notes a step's line, and says whether its values count. */
@@ -37,18 +44,19 @@ export function enterStep(state: Steps, step: number, line: string): boolean {
   return step !== state.first.step;
 }
 
-export function addValue({ medians }: Steps, name: string, value: number | null | undefined): void {
-  const median = medians[name];
-  if (value === null) medians[name] = null;
-  else if (median && value !== undefined) addToMedian(median, value);
+export function addValue(column: Column, value: number | null | undefined): void {
+  if (value === null) column.notFinite = true;
+  else if (value !== undefined) addToMedian(column, value);
 }
 
-export function resultOfSteps({ first, highest, restarted, medians }: Steps): Outcome | undefined {
+export function resultOfSteps({ first, highest, restarted, columns }: Steps): Outcome | undefined {
   if (!first) return undefined;
   if (restarted) return SEVERAL_RUNS;
   if (highest === first.step) return { problem: 'only one step was logged, and the first is left out as warm-up' };
   return {
-    values: Object.fromEntries(Object.entries(medians).map(([name, median]) => [name, median && medianOf(median)])),
+    values: Object.fromEntries(
+      Object.entries(columns).map(([name, column]) => [name, column.notFinite ? null : medianOf(column)]),
+    ),
   };
 }
 

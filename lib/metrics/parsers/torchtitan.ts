@@ -4,12 +4,14 @@ import { addValue, enterStep, resultOfSteps, type Steps, startSteps } from './st
 
 /** Validation prints a speed of its own. */
 const STEP = /step:(?<!(?:_|(?:validat(?:e|ion)|evaluation|val):? {0,2})step:) *(\d+)/;
-/** Older versions call it words per second. */
-const TOKENS = / [tw]ps: *(\S+)/;
+/** Older versions call it words per second. A colour that has lost its escape byte leaves `[34m`. */
+const TOKENS = /(?: |\[\d+m)[tw]ps: *([^\s[]+)/;
 /** It is N/A for a GPU whose peak is not known. */
-const MFU = / mfu: *([^\s%]+)%/;
+const MFU = /(?: |\[\d+m)mfu: *([^\s%]+)%/;
 
-export const torchtitan: Parser<Steps> = {
+type State = Steps<'tokens_per_sec_per_device' | 'mfu'>;
+
+export const torchtitan: Parser<State> = {
   name: 'torchtitan',
   looksFor: 'a line with "step:" and "tps:"',
   metrics: {
@@ -18,12 +20,12 @@ export const torchtitan: Parser<Steps> = {
   },
   needles: ['ps: '],
   start: (medianLimit) => startSteps(['tokens_per_sec_per_device', 'mfu'], medianLimit),
-  read(state: Steps, line: string): void {
+  read(state: State, line: string): void {
     const tokens = numberIn(line, TOKENS);
     const step = tokens !== undefined && STEP.exec(line);
     if (!step || !enterStep(state, Number(step[1]), line)) return;
-    addValue(state, 'tokens_per_sec_per_device', tokens);
-    addValue(state, 'mfu', numberIn(line, MFU));
+    addValue(state.columns.tokens_per_sec_per_device, tokens);
+    addValue(state.columns.mfu, numberIn(line, MFU));
   },
   result: resultOfSteps,
 };
