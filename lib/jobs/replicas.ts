@@ -1,6 +1,7 @@
 import type { Replica } from '../metrics/spec.ts';
 import type { Job } from '../plan/plan.ts';
 import { indexes } from './kind.ts';
+import { launcherWorks } from './kinds/mpijob.ts';
 import { mpiRoles, restartsOn } from './kinds/volcano-options.ts';
 import { KINDS } from './kinds.ts';
 import { type Address, RANK_VARIABLES, torchEnv } from './rendezvous.ts';
@@ -27,7 +28,7 @@ export function replicasOf(job: Job): JobReplica[] {
 
 /** False for the roles that only coordinate, and so get no GPUs or EFA devices by default. */
 export function isCompute(job: Job, role: string): boolean {
-  return role !== 'launcher' && role !== 'ps' && role !== mpiRoles(job)?.master;
+  return role === 'launcher' ? launcherWorks(job) : role !== 'ps' && role !== mpiRoles(job)?.master;
 }
 
 /** The roles that `replicas` counts, and that a per-replica value stands for. An evaluator does not train. */

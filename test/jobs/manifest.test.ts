@@ -3,6 +3,7 @@ import { describe, expect, it } from 'vitest';
 import { describeManifest } from '../../lib/jobs/manifest.ts';
 import { renderJob } from '../../lib/jobs/render.ts';
 import { mayRestart, replicasOf } from '../../lib/jobs/replicas.ts';
+import { pendingTrial } from '../../lib/steps/trial-record.ts';
 import { describeShared } from '../shared.ts';
 import { INPUTS, planInput } from './inputs.ts';
 import { contextOf, envOf, ON_P5, objectOf, podsIn, render, SAMPLES, template } from './samples.ts';
@@ -13,6 +14,21 @@ const pytorch = (container, spec = {}) =>
     pytorchReplicaSpecs: { Master: { template: template({ name: 'pytorch', ...container }) } },
     ...spec,
   });
+const GPUS = { resources: { limits: { 'nvidia.com/gpu': 8 } } };
+const mpi = (worker = {}, spec = {}, pod = {}) =>
+  objectOf('mpijob', {
+    mpiReplicaSpecs: {
+      Launcher: { template: template(spec.runLauncherAsWorker && GPUS, pod) },
+      Worker: { template: template(GPUS, pod), ...worker },
+    },
+    ...spec,
+  });
+const trainJob = (container, trainer = {}) => {
+  const labels = { 'trainer.kubeflow.org/trainjob-ancestor-step': 'trainer' };
+  const node = { name: 'node', template: { metadata: { labels }, spec: { template: template(container) } } };
+  const runtime = objectOf('trainjob', { template: { spec: { replicatedJobs: [node] } } }, 'mine');
+  return [{ ...runtime, kind: 'TrainingRuntime' }, objectOf('trainjob', { runtimeRef: { name: 'mine' }, trainer })];
+};
 
 describe('a trial’s own names', () => {
   it('keep the references between the file’s objects, and leave others alone', async () => {
@@ -89,6 +105,23 @@ describe('a trial’s own names', () => {
     expect(pods[0].spec.containers[0].args).toEqual([`${name}-work-0-0.${main.spec.network.subdomain}`]);
   });
 
+  it('follow a Volcano job’s claim, and an affinity for its own pods', async () => {
+    const matchExpressions = [{ key: 'volcano.sh/job-name', operator: 'In', values: ['train', 'other'] }];
+    const apart = [{ topologyKey: 'kubernetes.io/hostname', labelSelector: { matchExpressions } }];
+    const affinity = { podAntiAffinity: { requiredDuringSchedulingIgnoredDuringExecution: apart } };
+    const { name, main, pods } = await render({
+      objects: [
+        core('PersistentVolumeClaim', 'scratch', { spec: {} }),
+        objectOf('volcano', {
+          volumes: [{ mountPath: '/scratch', volumeClaimName: 'scratch' }],
+          tasks: [{ name: 'worker', replicas: 2, template: template({}, { affinity }) }],
+        }),
+      ],
+    });
+    expect(main.spec.volumes[0].volumeClaimName).toBe(`${name}-scratch`);
+    expect(JSON.stringify(pods[0].spec.affinity)).toContain(`"values":["${name}","other"]`);
+  });
+
   it('tell a host from a word by the variable or the flag before it', async () => {
     const container = {
       env: [
@@ -113,12 +146,44 @@ describe('reruns', () => {
     expect(mayRestart(job, 'master', 'failure')).toBe(false);
   });
 
+  it('of an MPI launcher do not follow from its workers’ policy', async () => {
+    const { main, job } = await render({ objects: [mpi({ restartPolicy: 'OnFailure' })] });
+    expect([main.spec.runPolicy.backoffLimit, mayRestart(job, 'launcher', 'failure')]).toEqual([0, false]);
+  });
+
   it('that the user wrote are kept', async () => {
     const { main, job } = await render({
       objects: [objectOf('job', { backoffLimit: 2, template: template({}, { restartPolicy: 'Never' }) })],
     });
     expect([main.spec.backoffLimit, mayRestart(job, 'worker', 'failure')]).toEqual([2, true]);
   });
+});
+
+it('merges a TrainJob’s resources with its runtime’s', async () => {
+  const resourcesPerNode = { limits: { cpu: 4 }, requests: { memory: '1Gi' } };
+  const { pods } = await render({ objects: trainJob({ name: 'node', ...GPUS }, { resourcesPerNode }) });
+  expect(pods[0].spec.containers[0].resources).toEqual({
+    limits: { 'nvidia.com/gpu': 8, cpu: 4 },
+    requests: { memory: '1Gi' },
+  });
+});
+
+it.each([
+  [true, 16],
+  [false, 8],
+])('counts the GPUs of a launcher with runLauncherAsWorker: %s', async (runLauncherAsWorker, gpus) => {
+  const { context } = await render({ objects: [mpi({}, { runLauncherAsWorker })] }, ON_P5);
+  expect(pendingTrial({ ...context.trial, case: context.case, pool: context.plan.pools[0] }).gpus).toBe(gpus);
+});
+
+it('leaves out a role with no replicas, which its operator would refuse', async () => {
+  const { main } = await render({ objects: [mpi({ replicas: 0 }, { runLauncherAsWorker: true })] });
+  expect(Object.keys(main.spec.mpiReplicaSpecs)).toEqual(['Launcher']);
+});
+
+it('has an MPI launcher on the host’s network wait for its workers’ names', async () => {
+  const { role } = await render({ objects: [mpi({}, {}, { hostNetwork: true })] });
+  expect(role('launcher').spec.initContainers.map(({ name }) => name)).toEqual(['wait-for-peers']);
 });
 
 it('reads an empty field as Kubernetes does', async () => {
@@ -153,6 +218,10 @@ it.each([
   [[pytorch({ resources: { limits: { memory: 1024 } } })], /1024 bytes: add Mi or Gi/],
   [[pytorch(), core('PersistentVolume', 'disk')], /PersistentVolume disk is cluster-wide/],
   [[objectOf('trainjob', { runtimeRef: { name: 'deepspeed' } })], /runtime deepspeed is not in the file/],
+  [trainJob({ name: 'main' }), /needs a container named node/],
+  [[pytorch({}, { elasticPolicy: { maxReplicas: 2 } })], /train on 2 replicas, and the job has 1/],
+  [[pytorch({}, { pytorchReplicaSpecs: { master: { template: template() } } })], /master is not one of Master, Worker/],
+  [[objectOf('job', { successPolicy: { rules: [{ succeededIndexes: '0' }] }, template: template() })], /successPolicy/],
 ])('names what is wrong with a manifest: %#', (objects, message) => {
   expect(describeManifest(objects).problems).toEqual([expect.stringMatching(message)]);
 });

@@ -35,6 +35,11 @@ export function settleBatch(spec: BatchSpec): void {
   delete spec.ttlSecondsAfterFinished;
 }
 
+export const batchProblems = ({ successPolicy }: BatchSpec): string[] =>
+  successPolicy
+    ? ['a Job has a successPolicy, but a trial waits for all of its pods: remove it, and let every pod exit']
+    : [];
+
 export const batchRetries = (spec: BatchSpec): boolean => (spec.backoffLimitPerIndex ?? spec.backoffLimit ?? 0) > 0;
 
 /** The completions of a Job that has more of them than it runs at once. */
@@ -103,6 +108,7 @@ export const job: Kind = {
   kind: 'Job',
   addons: [],
   build,
+  problems: ({ main }) => batchProblems(main.spec as BatchSpec),
   settle: ({ main }) => settleBatch(main.spec as BatchSpec),
   groups,
   status,

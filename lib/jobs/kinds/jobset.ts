@@ -2,7 +2,6 @@ import type { V1ObjectMeta, V1Pod } from '@kubernetes/client-node';
 import type { Job } from '../../plan/plan.ts';
 import {
   conditionStatus,
-  type JobObjects,
   type JobStatus,
   type Kind,
   leadFirst,
@@ -12,7 +11,7 @@ import {
   podReaders,
 } from '../kind.ts';
 import { addAnnotations, type KubeObject } from '../objects.ts';
-import { type BatchSpec, batchRetries, COMPLETION_INDEX, settleBatch } from './job.ts';
+import { type BatchSpec, batchProblems, batchRetries, COMPLETION_INDEX, settleBatch } from './job.ts';
 
 /** A role's pods are numbered across its Jobs, for which each pod must know how many a Job has. */
 const PODS_PER_JOB = 'eksbench.dev/pods-per-job';
@@ -62,12 +61,14 @@ export const jobSetReaders = podReaders(
 export const someReady = (jobs: { ready?: number; succeeded?: number }[] = []): boolean =>
   jobs.some(({ ready, succeeded }) => ready || succeeded);
 
-function problems({ main }: JobObjects): string[] {
-  return specOf(main).successPolicy?.operator === 'Any'
-    ? [
-        'spec.successPolicy.operator is Any, which deletes the other Jobs when one ends: use All with targetReplicatedJobs',
-      ]
-    : [];
+export function jobSetProblems({ replicatedJobs, successPolicy }: JobSetSpec): string[] {
+  const found = replicatedJobs.flatMap(({ template }) => batchProblems(template.spec));
+  if (successPolicy?.operator === 'Any') {
+    found.push(
+      'spec.successPolicy.operator is Any, which deletes the other Jobs when one ends: use All with targetReplicatedJobs',
+    );
+  }
+  return found;
 }
 
 function deciders(job: Job): string[] {
@@ -86,7 +87,7 @@ export const jobset: Kind = {
   kind: 'JobSet',
   addons: ['jobset'],
   staged: true,
-  problems,
+  problems: ({ main }) => jobSetProblems(specOf(main)),
   settle: ({ main }) => settleJobSet(specOf(main)),
   groups: ({ main }) => leadFirst(jobSetGroups(specOf(main))),
   deciders,

@@ -44,7 +44,9 @@ export function buildReplicaSpecs(context: JobContext, types: string[], containe
  * later, and any other policy deletes workers that are still writing when the lead ends.
  */
 export function settleKubeflow(spec: KubeflowSpec, replicaSpecs: ReplicaSpecs, implied = 'Never'): void {
-  for (const replica of Object.values(replicaSpecs)) {
+  for (const [type, replica] of Object.entries(replicaSpecs)) {
+    // A sweep over sizes can leave a role empty, which the operators refuse.
+    if (replica.replicas === 0) delete replicaSpecs[type];
     // The operators overwrite the pod's policy with the replica's, and warn if the pod has one.
     replica.restartPolicy ??= replica.template.spec.restartPolicy ?? implied;
     delete replica.template.spec.restartPolicy;
@@ -67,13 +69,21 @@ export function kubeflowGroups(replicaSpecs: ReplicaSpecs, container?: string): 
   );
 }
 
-/** `single` are the types of which the operator allows one replica. */
+interface ReplicaRules {
+  types: string[];
+  /** The types of which the operator allows one replica. */
+  single: string[];
+  container?: string;
+  /** The operator takes `worker` for `Worker`. */
+  anyCase?: boolean;
+}
+
 export function replicaSpecProblems(
   replicaSpecs: ReplicaSpecs,
-  { types, single, container }: { types: string[]; single: string[]; container?: string },
+  { types, single, container, anyCase }: ReplicaRules,
 ): string[] {
   return Object.entries(replicaSpecs).flatMap(([type, { replicas = 1, template }]) => {
-    const is = (known: string): boolean => known.toLowerCase() === type.toLowerCase();
+    const is = (known: string): boolean => (anyCase ? known.toLowerCase() === type.toLowerCase() : known === type);
     if (!types.some(is)) return [`role ${type} is not one of ${types.join(', ')}`];
     if (single.some(is) && replicas > 1) return [`role ${type} has ${replicas} replicas, and can have only 1`];
     if (container && !template.spec.containers.some(({ name }) => name === container)) {

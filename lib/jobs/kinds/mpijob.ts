@@ -1,4 +1,5 @@
 import type { V1Pod } from '@kubernetes/client-node';
+import type { Job } from '../../plan/plan.ts';
 import type { JobContext } from '../context.ts';
 import { indexes, type JobObjects, type Kind, numberOn, type PodGroup, podReaders } from '../kind.ts';
 import { addAnnotations, type KubeObject } from '../objects.ts';
@@ -36,6 +37,10 @@ interface Spec extends KubeflowSpec {
 
 const specOf = (main: KubeObject): Spec => main.spec as Spec;
 
+/** Whether a manifest's launcher runs ranks, as its workers do. */
+export const launcherWorks = ({ manifest }: Job): boolean =>
+  manifest?.objects.some((object) => object.kind === mpijob.kind && specOf(object).runLauncherAsWorker) ?? false;
+
 function build(context: JobContext, name: string): JobObjects {
   const mpiReplicaSpecs = buildReplicaSpecs(context, TYPES, 'mpi');
   const [launcher, worker] = TYPES.map((type) => mpiReplicaSpecs[type]?.template.spec.containers[0]);
@@ -53,12 +58,23 @@ function problems({ main }: JobObjects): string[] {
     if (policy === 'Never' || policy === 'OnFailure') continue;
     found.push(`role ${type} has restartPolicy ${policy}, and the MPI operator takes only Never and OnFailure`);
   }
-  return mpiReplicaSpecs.Launcher ? found : [...found, 'an MPIJob needs a Launcher'];
+  return mpiReplicaSpecs.Launcher && mpiReplicaSpecs.Launcher.replicas !== 0
+    ? found
+    : [...found, 'an MPIJob needs a Launcher'];
 }
 
 function settle({ main }: JobObjects): void {
   const spec = specOf(main);
+  const limit = spec.runPolicy?.backoffLimit;
   settleKubeflow(spec, spec.mpiReplicaSpecs);
+  // The limit is the launcher's alone, so a worker's policy must not raise it.
+  if (spec.mpiReplicaSpecs.Launcher?.restartPolicy === 'Never') {
+    spec.runPolicy = { ...spec.runPolicy, backoffLimit: limit ?? 0 };
+  }
+  for (const { template } of Object.values(spec.mpiReplicaSpecs)) {
+    // As the operator will. Without it, the launcher would not wait for its workers' names.
+    if (template.spec.hostNetwork) template.spec.dnsPolicy = 'ClusterFirstWithHostNet';
+  }
   // The default starts the launcher at once, and relies on its retries until the workers are up.
   spec.launcherCreationPolicy ??= 'WaitForWorkersReady';
   const launcher = spec.mpiReplicaSpecs.Launcher?.template.spec.containers[0];

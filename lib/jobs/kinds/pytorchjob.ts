@@ -24,6 +24,8 @@ interface Spec extends KubeflowSpec {
 }
 
 const specOf = (main: KubeObject): Spec => main.spec as Spec;
+const podCount = (specs: ReplicaSpecs): number =>
+  Object.values(specs).reduce((sum, { replicas = 1 }) => sum + replicas, 0);
 
 function build(context: JobContext, name: string): JobObjects {
   const spec: Spec = {
@@ -40,11 +42,17 @@ function problems({ main }: JobObjects): string[] {
   const { pytorchReplicaSpecs, elasticPolicy = {} } = specOf(main);
   const found = replicaSpecProblems(pytorchReplicaSpecs, { types: TYPES, single: ['Master'], container: CONTAINER });
   // The operator takes a missing bound from the other one.
-  const { minReplicas, maxReplicas } = elasticPolicy;
-  if (minReplicas !== undefined && maxReplicas !== undefined && minReplicas !== maxReplicas) {
+  const { minReplicas = elasticPolicy.maxReplicas, maxReplicas = minReplicas } = elasticPolicy;
+  const pods = podCount(pytorchReplicaSpecs);
+  if (minReplicas !== maxReplicas) {
     found.push(
       `spec.elasticPolicy is an elastic range of ${minReplicas} to ${maxReplicas} replicas, so the world size could ` +
-        'change in mid-trial: set minReplicas and maxReplicas to the number of workers, or remove elasticPolicy',
+        'change in mid-trial: set minReplicas and maxReplicas to the number of replicas, or remove elasticPolicy',
+    );
+  } else if (minReplicas !== undefined && minReplicas !== pods) {
+    found.push(
+      `spec.elasticPolicy has torchrun train on ${minReplicas} replicas, and the job has ${pods}: ` +
+        `set minReplicas and maxReplicas to ${pods}, or remove both`,
     );
   }
   return found;
@@ -55,7 +63,7 @@ function settle(objects: JobObjects): void {
   // torchrun would retry inside its container, unseen. The same retries are counted when the container restarts.
   if (spec.elasticPolicy?.maxRestarts) {
     const roles = Object.values(spec.pytorchReplicaSpecs);
-    const pods = roles.reduce((sum, { replicas = 1 }) => sum + replicas, 0);
+    const pods = podCount(spec.pytorchReplicaSpecs);
     // Each retry restarts every replica, and the operator gives up as soon as their sum reaches its limit.
     spec.runPolicy = { backoffLimit: spec.elasticPolicy.maxRestarts * pods + 1, ...spec.runPolicy };
     for (const role of roles) role.restartPolicy = 'OnFailure';

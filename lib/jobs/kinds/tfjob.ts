@@ -19,7 +19,6 @@ const CONTAINER = 'tensorflow';
 interface Spec extends KubeflowSpec {
   tfReplicaSpecs: ReplicaSpecs;
   successPolicy?: string;
-  enableDynamicWorker?: boolean;
 }
 
 const specOf = (main: KubeObject): Spec => main.spec as Spec;
@@ -46,6 +45,7 @@ export const tfjob: Kind = {
       types: TYPES,
       single: ['Chief', 'Master'],
       container: CONTAINER,
+      anyCase: true,
     }),
   settle,
   groups: ({ main }) => kubeflowGroups(specOf(main).tfReplicaSpecs, CONTAINER),

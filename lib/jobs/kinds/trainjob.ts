@@ -14,7 +14,15 @@ import type { KubeObject } from '../objects.ts';
 import { setEnv } from '../text.ts';
 import { roleTemplate, slotsOf } from '../workload.ts';
 import { onlyRole } from './job.ts';
-import { type JobSetSpec, jobSetGroups, jobSetReaders, type ReplicatedJob, settleJobSet, someReady } from './jobset.ts';
+import {
+  type JobSetSpec,
+  jobSetGroups,
+  jobSetProblems,
+  jobSetReaders,
+  type ReplicatedJob,
+  settleJobSet,
+  someReady,
+} from './jobset.ts';
 
 const API_VERSION = 'trainer.kubeflow.org/v1alpha1';
 const ANCESTOR = 'trainer.kubeflow.org/trainjob-ancestor-step';
@@ -80,13 +88,23 @@ function problems(objects: JobObjects): string[] {
   }
   const runtime = runtimeOf(objects);
   if (runtime.mlPolicy?.mpi) return [`the runtime ${name} has an mpi policy: run MPI as an MPIJob`];
-  return trainerJob(runtime) ? [] : [`the runtime ${name} has no Job labelled ${ANCESTOR}: trainer`];
+  const node = trainerJob(runtime);
+  if (!node) return [`the runtime ${name} has no Job labelled ${ANCESTOR}: trainer`];
+  return node.template.spec.template.spec.containers.some((container) => container.name === NODE)
+    ? jobSetProblems(runtime.template.spec)
+    : [`the runtime ${name} needs a container named ${NODE}: Trainer refuses it otherwise`];
 }
 
 /** Moves what the TrainJob overrides into the runtime's container, so that one template describes the pods. */
 function foldTrainer(trainer: Trainer, container: V1Container): Trainer {
   const { image, command, args, env = [], resourcesPerNode: resources, ...rest } = trainer;
-  Object.assign(container, image && { image }, command && { command }, args && { args }, resources && { resources });
+  Object.assign(container, image && { image }, command && { command }, args && { args });
+  // Trainer merges them by name, so a TrainJob that sets only CPUs keeps its runtime's GPUs.
+  for (const side of ['requests', 'limits'] as const) {
+    if (!resources?.[side]) continue;
+    container.resources = { ...container.resources, [side]: { ...container.resources?.[side], ...resources[side] } };
+  }
+  if (resources?.claims) container.resources = { ...container.resources, claims: resources.claims };
   setEnv(container, env);
   // Trainer completes a torchtune command only when the TrainJob has it.
   return command?.[0] === 'tune' ? { ...rest, command, ...(args && { args }) } : rest;

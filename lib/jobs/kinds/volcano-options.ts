@@ -20,7 +20,6 @@ export interface Task {
 export interface VolcanoSpec {
   schedulerName?: string;
   minAvailable?: number;
-  minSuccess?: number;
   queue?: string;
   plugins?: Record<string, string[]>;
   policies?: Policy[];

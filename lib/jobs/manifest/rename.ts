@@ -18,6 +18,7 @@ const REFERENCES = new Map([
   ['secrets.name', 'Secret'],
   ['secretName', 'Secret'],
   ['claimName', 'PersistentVolumeClaim'],
+  ['volumeClaimName', 'PersistentVolumeClaim'],
   ['resourceClaimName', 'ResourceClaim'],
   ['resourceClaimTemplateName', 'ResourceClaimTemplate'],
   ['serviceAccountName', 'ServiceAccount'],
@@ -33,7 +34,7 @@ const REFERENCES = new Map([
   ['k8s.v1.cni.cncf.io/networks', 'NetworkAttachmentDefinition'],
 ]);
 
-/** The labels by which operators mark a job's pods, and which a Service in the file may select by. */
+/** The labels by which operators mark a job's pods, and which a Service or an affinity in the file may select by. */
 const JOB_LABEL = /(^|\/)(job-name|jobset-name)$/;
 
 const keyOf = (kind: unknown, name: unknown): string =>
@@ -74,6 +75,9 @@ export function renameObjects(
         fields[field] = renamed(value);
         if (parent === 'subjects') fields.namespace = namespace;
       }
+    }
+    if (parent === 'matchExpressions' && JOB_LABEL.test(String(fields.key)) && Array.isArray(fields.values)) {
+      fields.values = fields.values.map((old) => (old === oldMain ? name : old));
     }
     if (parent === 'rules' && Array.isArray(fields.resourceNames)) {
       const names = new Set(objects.map(({ metadata }) => metadata.name));
