@@ -1,3 +1,4 @@
+import { EXTRA_ROLE } from '../jobs/extras.ts';
 import { LogReader } from '../metrics/reader.ts';
 import type { MetricSpec, Replica } from '../metrics/spec.ts';
 import { Masker } from '../secrets/mask.ts';
@@ -37,7 +38,7 @@ export class ReplicaLog {
   }
 
   write(bytes: Buffer): void {
-    this.reader.write(bytes);
+    if (this.replica.role !== EXTRA_ROLE) this.reader.write(bytes);
     this.keep(this.masker.write(bytes));
   }
 

@@ -65,11 +65,10 @@ export interface Kind {
   deciders?(job: Job): string[];
   status(object: KubeObject): JobStatus;
   replicaOf(pod: V1Pod): Replica;
-  mainContainer(pod: V1Pod): string;
 }
 
-/** The parts of a kind that read a pod, given how its operator records the pod's index within its role. */
-export function podReaders(indexOf: (pod: V1Pod) => number): Pick<Kind, 'replicaOf' | 'mainContainer'> {
+/** The part of a kind that reads a pod, given how its operator records the pod's index within its role. */
+export function podReaders(indexOf: (pod: V1Pod) => number): Pick<Kind, 'replicaOf'> {
   return {
     replicaOf(pod: V1Pod): Replica {
       const role = pod.metadata?.labels?.[ROLE_LABEL];
@@ -77,8 +76,6 @@ export function podReaders(indexOf: (pod: V1Pod) => number): Pick<Kind, 'replica
       const index = indexOf(pod);
       return { name: `${role}-${index}`, role, index };
     },
-    mainContainer: (pod: V1Pod): string =>
-      pod.metadata?.annotations?.[MAIN_CONTAINER] ?? pod.spec?.containers[0]?.name ?? '',
   };
 }
 
@@ -93,10 +90,16 @@ function serviceReplica(pod: V1Pod): Replica {
   return { name: `service-${name}`, role: 'service', index: 0 };
 }
 
+/** The container that `wanted` or the pod's annotation names, else the first. */
+export function mainOf(
+  { metadata, spec }: V1PodTemplateSpec,
+  wanted: string | undefined = metadata?.annotations?.[MAIN_CONTAINER],
+): V1Container | undefined {
+  return spec?.containers.find(({ name }) => name === wanted) ?? spec?.containers[0];
+}
+
 export function podGroup(group: Omit<PodGroup, 'container'>, containerName?: string): PodGroup {
-  const { containers } = group.template.spec;
-  const wanted = containerName ?? group.template.metadata?.annotations?.[MAIN_CONTAINER];
-  const container = containers.find(({ name }) => name === wanted) ?? containers[0];
+  const container = mainOf(group.template, containerName);
   if (!container) throw new Error(`role ${group.role} has no container`);
   return { ...group, container };
 }

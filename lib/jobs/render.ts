@@ -1,6 +1,7 @@
 import { attachFiles } from './attach.ts';
 import type { JobContext } from './context.ts';
 import { requestEfa, showNcclTransport } from './efa.ts';
+import { noteExtras } from './extras.ts';
 import type { JobObjects, PodGroup } from './kind.ts';
 import { KINDS } from './kinds.ts';
 import { adoptCompanions, claim } from './manifest/companions.ts';
@@ -56,6 +57,7 @@ function efaUsers(compute: PodGroup[]): PodGroup[] {
 
 function equipGroup(context: JobContext, group: PodGroup): void {
   const { template, container, role } = group;
+  noteExtras(template, container);
   addLabels(template, { ...trialLabels(context.runId, context.trial), [ROLE_LABEL]: role });
   setEnv(container, literalEnv(context.case.job.manifest?.env ?? {}));
   defaultEnv(container, literalEnv(serviceEnv(context)));

@@ -1,5 +1,6 @@
 import type { Replica } from '../metrics/spec.ts';
 import type { Job } from '../plan/plan.ts';
+import { EXTRA_ROLE } from './extras.ts';
 import { indexes } from './kind.ts';
 import { launcherWorks } from './kinds/mpijob.ts';
 import { mpiRoles, restartsOn } from './kinds/volcano-options.ts';
@@ -33,7 +34,7 @@ export function isCompute(job: Job, role: string): boolean {
 
 /** The roles that `replicas` counts, and that a per-replica value stands for. An evaluator does not train. */
 export function sharesWork(job: Job, role: string): boolean {
-  return isCompute(job, role) && role !== 'evaluator';
+  return isCompute(job, role) && role !== 'evaluator' && role !== EXTRA_ROLE;
 }
 
 /** Whether some of the job's pods may be made only once others have ended. */

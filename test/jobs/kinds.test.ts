@@ -1,5 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { ADDONS } from '../../lib/addons/addons.ts';
+import { mainOf } from '../../lib/jobs/kind.ts';
 import { KINDS } from '../../lib/jobs/kinds.ts';
 import { trialLabels } from '../../lib/jobs/names.ts';
 import { renderJob } from '../../lib/jobs/render.ts';
@@ -117,7 +118,7 @@ describe.each(Object.keys(KINDS))('kind %s', (name) => {
     const pod = role('worker');
     Object.assign(pod.metadata.labels, index);
     expect(kind.replicaOf(pod)).toEqual({ name: 'worker-1', role: 'worker', index: 1 });
-    expect(kind.mainContainer(pod)).toBe(pod.spec.containers[0].name);
+    expect(mainOf(pod).name).toBe(pod.spec.containers[0].name);
     expect(kind.status({})).toEqual({ state: 'pending', phase: 'Pending' });
     for (const [state, object] of Object.entries(states)) expect(kind.status(object).state).toBe(state);
     expect(kind.status(states.failed).reason).toBe('why');

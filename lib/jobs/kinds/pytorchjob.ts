@@ -49,7 +49,7 @@ function problems({ main }: JobObjects): string[] {
       `spec.elasticPolicy is an elastic range of ${minReplicas} to ${maxReplicas} replicas, so the world size could ` +
         'change in mid-trial: set minReplicas and maxReplicas to the number of replicas, or remove elasticPolicy',
     );
-  } else if (minReplicas !== undefined && minReplicas !== pods) {
+  } else if (minReplicas !== undefined && ![pods, pytorchReplicaSpecs.Worker?.replicas].includes(minReplicas)) {
     found.push(
       `spec.elasticPolicy has torchrun train on ${minReplicas} replicas, and the job has ${pods}: ` +
         `set minReplicas and maxReplicas to ${pods}, or remove both`,

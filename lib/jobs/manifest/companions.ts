@@ -1,6 +1,7 @@
 import type { V1LabelSelector, V1ServiceSpec } from '@kubernetes/client-node';
 import type { JobContext } from '../context.ts';
-import type { PodTemplate } from '../kind.ts';
+import { noteExtras } from '../extras.ts';
+import { mainOf, type PodTemplate } from '../kind.ts';
 import { addLabels, type KubeObject } from '../objects.ts';
 import { admitPod } from '../pod.ts';
 
@@ -40,6 +41,7 @@ export function adoptCompanions(context: JobContext, objects: KubeObject[], labe
     const template = podTemplateOf(object);
     if (!template) continue;
     addLabels(template, labels);
+    noteExtras(template, mainOf(template));
     admitPod(context, template.spec);
     const spec = object.spec as { selector?: V1LabelSelector; volumeClaimTemplates?: KubeObject[] };
     if (spec.selector) spec.selector.matchLabels = { ...spec.selector.matchLabels, ...labels };

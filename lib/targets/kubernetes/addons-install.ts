@@ -4,7 +4,7 @@ import type { KubeObject } from '../../jobs/objects.ts';
 import type { Addon } from '../../plan/plan.ts';
 import type { Run } from '../target.ts';
 import { downloadFile, downloadObjects, parseObjects } from './addons-files.ts';
-import type { KubeApi, ObjectRef } from './api.ts';
+import { type KubeApi, type ObjectRef, refOf } from './api.ts';
 import { installChart } from './helm.ts';
 import type { Site } from './site.ts';
 
@@ -35,9 +35,7 @@ async function applyInStages(api: KubeApi, objects: KubeObject[]): Promise<KubeO
 }
 
 const deploymentsAmong = (objects: KubeObject[]): ObjectRef[] =>
-  objects
-    .filter(({ kind }) => kind === 'Deployment')
-    .map(({ apiVersion, kind, metadata: { name, namespace } }) => ({ apiVersion, kind, name, namespace }));
+  objects.filter(({ kind }) => kind === 'Deployment').map(refOf);
 
 /** Applies an add-on's objects, without waiting for its pods. */
 export async function installAddon(run: Run, site: Site, addon: Addon): Promise<Installed> {

@@ -5,8 +5,9 @@ import { placementOf } from '../../jobs/placement.ts';
 import { renderJob } from '../../jobs/render.ts';
 import type { Case, KindName } from '../../plan/plan.ts';
 import type { Run } from '../target.ts';
-import { type KubeApi, KubeError, type ObjectRef } from './api.ts';
+import { type KubeApi, KubeError, type ObjectRef, refOf } from './api.ts';
 import type { Site } from './site.ts';
+import { rejectionOf } from './submit.ts';
 
 /** Why an add-on cannot be used yet. */
 export interface Obstacle {
@@ -60,9 +61,7 @@ async function rehearseKind(run: Run, site: Site, cases: Case[]): Promise<Obstac
       return undefined;
     } catch (error) {
       if (isStarting(error)) return { reason: `a dry run of the ${trialCase.job.kind} fails: ${error.message}` };
-      const refused =
-        error instanceof KubeError && ([400, 403, 422].includes(error.status) || /typed patch/.test(error.message));
-      if (!refused) throw error;
+      if (rejectionOf(error) === undefined) throw error;
     }
   }
   return undefined;
@@ -99,6 +98,6 @@ async function rehearse({ id, plan }: Run, { api, namespace }: Site, trialCase: 
     await dryRun(jobSet);
     await Promise.all(objects.slice(-1).map(dryRun));
   } finally {
-    await api.delete({ apiVersion: runtime.apiVersion, kind: runtime.kind, namespace, name: runtime.metadata.name });
+    await api.delete(refOf(runtime));
   }
 }

@@ -5,7 +5,7 @@ import { PermanentError } from '../../runtime/errors.ts';
 import { DONE, type Progress, type Run, wait } from '../target.ts';
 import { type Installed, installAddon } from './addons-install.ts';
 import { isStarting, type Obstacle, rehearseJobs, unavailable } from './addons-ready.ts';
-import { type KubeApi, KubeError } from './api.ts';
+import { type KubeApi, refused } from './api.ts';
 import type { Site } from './site.ts';
 
 /** On eks this includes the system node's start. GPUs are up meanwhile, so a pod that keeps failing gets less. */
@@ -21,7 +21,7 @@ async function serves(api: KubeApi, plan: Plan, kind: Api | undefined): Promise<
     await api.list({ ...kind, namespace: plan.namespace ?? 'default', fieldSelector: 'metadata.name=eksbench' });
     return true;
   } catch (error) {
-    if (error instanceof KubeError && [403, 404].includes(error.status)) return error.status === 403;
+    if (refused(error, 403, 404)) return error.status === 403;
     throw error;
   }
 }
@@ -72,8 +72,9 @@ async function installOnce(run: Run, site: Site, addon: Addon): Promise<Installe
     );
   } catch (error) {
     if (isStarting(error)) return { reason: `${addon.name}: ${error.message}` };
-    const invalid = error instanceof KubeError && [400, 422].includes(error.status);
-    throw invalid ? new PermanentError(`the cluster refuses add-on ${addon.name}: ${error.message}`) : error;
+    throw refused(error, 400, 422)
+      ? new PermanentError(`the cluster refuses add-on ${addon.name}: ${error.message}`)
+      : error;
   }
 }
 

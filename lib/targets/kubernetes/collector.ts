@@ -8,7 +8,7 @@ import type { Capture } from '../target.ts';
 import { refused } from './api.ts';
 import { COMMANDS } from './commands.ts';
 import { ContainerLog, mayHaveRotated } from './container-log.ts';
-import { type Attempt, isService, type Ledger, type SeenPod } from './ledger.ts';
+import { type Attempt, containersOf, isService, type Ledger, type SeenContainer, type SeenPod } from './ledger.ts';
 import { containerIn, listOutput } from './pod-files.ts';
 import { statusOf } from './pods.ts';
 import type { Site } from './site.ts';
@@ -21,8 +21,6 @@ export interface Surroundings {
   live: Map<string, V1Pod>;
   /** Aborts when all reading must stop where it is. */
   halt: AbortSignal;
-  /** Nobody was watching for a while before this call. */
-  late: boolean;
   /** Whether a failed replica gets a new pod. */
   isRetried(seen: SeenPod): boolean;
   /** Something has been collected, or the capture has failed. */
@@ -59,13 +57,15 @@ export class Collector {
     const replicas = new Set<string>();
     let complete = true;
     for (const seen of ledger.pods) {
-      for (const attempt of seen.attempts) {
-        const again = replicas.has(seen.replica.name);
-        replicas.add(seen.replica.name);
-        if (attempt.logKept && attempt.outputKept) continue;
-        complete = false;
-        const end = this.ends.get(attempt) ?? this.start(seen, attempt, again);
-        if (attempt.exit || seen.gone || ledger.verdict || attempt !== seen.attempts.at(-1)) end.abort();
+      for (const source of containersOf(seen)) {
+        for (const attempt of source.attempts) {
+          const again = replicas.has(source.replica.name);
+          replicas.add(source.replica.name);
+          if (attempt.logKept && (attempt.outputKept || source !== seen)) continue;
+          complete = false;
+          const end = this.ends.get(attempt) ?? this.start(seen, source, attempt, again);
+          if (attempt.exit || seen.gone || ledger.verdict || attempt !== source.attempts.at(-1)) end.abort();
+        }
       }
     }
     return complete;
@@ -76,38 +76,47 @@ export class Collector {
     await Promise.all(this.turns.values());
   }
 
-  private start(seen: SeenPod, attempt: Attempt, again: boolean): AbortController {
+  private start(seen: SeenPod, source: SeenContainer, attempt: Attempt, again: boolean): AbortController {
     const { capture, halt, done } = this.at;
     const end = new AbortController();
     this.ends.set(attempt, end);
     const collect = async (): Promise<void> => {
       if (halt.aborted) return;
-      if (again && !attempt.announced) capture.restart(seen.replica);
+      if (again && !attempt.announced) capture.restart(source.replica);
       attempt.announced = true;
-      await Promise.all([this.keepLog(seen, attempt, end.signal), this.keepOutput(seen, attempt, end.signal)]);
+      await Promise.all([
+        this.keepLog(seen, source, attempt, end.signal),
+        source === seen && this.keepOutput(seen, attempt, end.signal),
+      ]);
     };
-    const before = this.turns.get(seen.replica.name) ?? Promise.resolve();
+    const before = this.turns.get(source.replica.name) ?? Promise.resolve();
     this.turns.set(
-      seen.replica.name,
+      source.replica.name,
       before.then(collect).then(() => done(), done),
     );
     return end;
   }
 
-  private async keepLog(seen: SeenPod, attempt: Attempt, over: AbortSignal): Promise<void> {
+  private async keepLog(seen: SeenPod, source: SeenContainer, attempt: Attempt, over: AbortSignal): Promise<void> {
     if (attempt.logKept) return;
-    const { site, clock, capture, ledger, live, halt, late, done } = this.at;
-    const { name, uid, node = '', container, replica } = seen;
+    const { site, clock, capture, ledger, live, halt, done } = this.at;
+    const { name, uid, node = '' } = seen;
+    const { container, replica } = source;
+    const isWorkload = source === seen;
     const { restartCount } = attempt;
     let heardAt = clock.now();
     const sink = {
       get holdBytes(): number {
         return Math.min(HELD_BYTES.each, HELD_BYTES.all / ledger.pods.length);
       },
-      gap: (why: string): void => capture.gap(replica, why),
+      gap(why: string): void {
+        if (isWorkload) capture.gap(replica, why);
+        // No metric reads this log, so none is in doubt.
+        else capture.log(replica, Buffer.from(`\n[eksbench: ${why}]\n`)).catch(done);
+      },
       alive(): void {
         heardAt = clock.now();
-        if (!isService(seen)) ledger.activeAt = heardAt;
+        if (isWorkload && !isService(seen)) ledger.activeAt = heardAt;
       },
       async write(text: Buffer): Promise<void> {
         heardAt = Number.POSITIVE_INFINITY;
@@ -124,11 +133,10 @@ export class Collector {
     );
 
     const overOrHalt = AbortSignal.any([over, halt]);
-    let followed = false;
-    for (; !overOrHalt.aborted; followed = true) {
+    while (!overOrHalt.aborted) {
       const cut = new AbortController();
       const signal = AbortSignal.any([cut.signal, halt]);
-      const follow = log.read({ follow: true, previous: false, late: late && !followed, signal });
+      const follow = log.read({ follow: true, previous: false, signal });
       const following = follow.catch(() => {}).then(() => cut.abort());
       await aborted(AbortSignal.any([over, signal]));
       // The kubelet ends the stream up to a second late, so what is small enough to have stayed put is asked for anew.
@@ -144,7 +152,7 @@ export class Collector {
       const pod = live.get(name);
       const restarts = ((pod && statusOf(pod, container)?.restartCount) ?? restartCount) - restartCount;
       if (restarts > 1) throw new Error('its container was restarted twice since');
-      const options = { follow: false, previous: restarts === 1, late: late && !followed, signal };
+      const options = { follow: false, previous: restarts === 1, signal };
       await this.limit(() => log.read(options).then(() => log.confirmWhole(options)));
     });
     if (halt.aborted) return;

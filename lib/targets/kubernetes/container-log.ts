@@ -15,6 +15,11 @@ export interface LogSink {
 
 /** What outlasts a hand-over. */
 export interface LogProgress {
+  /** When the container started and exited, by its node's clock. */
+  startedAt: number;
+  exit?: { at: number };
+  /** When a read last found the log empty. */
+  emptyAt?: number;
   position?: LogPosition;
   /** Roughly, with times. */
   logBytes?: number;
@@ -30,13 +35,13 @@ export interface ReadOptions {
   follow: boolean;
   /** The container has been restarted once since. */
   previous: boolean;
-  /** It has run unwatched for long enough that its log may have been rotated. */
-  late: boolean;
   signal: AbortSignal;
 }
 
 /** With the default containerLogMaxFiles, the kubelet starts to delete once it holds this many rotated files. */
 const ROTATED_FILES_KEPT = 4;
+/** The kubelet looks at the size of logs every 10 s. */
+const UNWATCHED_MS = 15_000;
 const HOLD_MS = 10_000;
 const REOPEN_MS = 1000;
 
@@ -111,8 +116,10 @@ export class ContainerLog {
       try {
         const rotated = await this.listRotated(options.signal);
         if (!rotated || rotated.at(-1) === read) {
-          if (decoder.state !== 'found' || (!rotated && options.late && !this.saved.position)) this.lose(decoder);
-          return await this.pump(newest, decoder, options);
+          if (decoder.state !== 'found' || (!rotated && this.ranUnwatched())) this.lose(decoder);
+          return await this.pump(newest, decoder, options).finally(() => {
+            this.saved.emptyAt = this.saved.position ? undefined : this.clock.now();
+          });
         }
         newest.destroy();
         // The runtime writes to a renamed file until the kubelet tells it to open the new one.
@@ -124,6 +131,12 @@ export class ContainerLog {
         newest.destroy();
       }
     }
+  }
+
+  /** Whether the log's very start may have been rotated away. */
+  private ranUnwatched(): boolean {
+    const { position, startedAt, emptyAt = startedAt, exit } = this.saved;
+    return !position && (exit?.at ?? this.clock.now()) - emptyAt > UNWATCHED_MS;
   }
 
   private async recover(rotated: string[], signal: AbortSignal): Promise<LogDecoder> {

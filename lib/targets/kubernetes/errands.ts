@@ -13,7 +13,7 @@ import { awaitsSource, containerIn, runIn, sendSource } from './pod-files.ts';
 import { brokenContainer } from './pod-trouble.ts';
 import { statusOf } from './pods.ts';
 import type { Site } from './site.ts';
-import { unreadyServices } from './start-failure.ts';
+import { lacksPods, unreadyServices } from './start-failure.ts';
 import { type HeldJob, heldJobNote, rejectionOf, submit } from './submit.ts';
 
 /** The receiver may exit before its exec has reported success, and its pod says so only a second later. */
@@ -70,7 +70,9 @@ export class Errands {
   async readEvents(): Promise<void> {
     const { ledger } = this.scene;
     const pods = ledger.pods.map(({ name }) => name);
-    const found = await listEvents(this.site, jobName(this.run.id, this.trial), pods).catch(() => []);
+    const found = await listEvents(this.site, jobName(this.run.id, this.trial), pods, lacksPods(ledger)).catch(
+      () => [],
+    );
     ledger.events = mergeEvents(ledger.events, found);
   }
 

@@ -16,10 +16,15 @@ const MOST_SINGLE_QUERIES = 8;
 const MOST_KEPT = 2000;
 
 /** The events of the objects named, and of any whose name extends one of theirs. */
-export async function listEvents({ api, namespace }: Site, job: string, pods: string[]): Promise<KeptEvent[]> {
+export async function listEvents(
+  { api, namespace }: Site,
+  job: string,
+  pods: string[],
+  lacksPods: boolean,
+): Promise<KeptEvent[]> {
   const names = new Set([job, ...pods]);
-  // A namespace holds an hour's worth of other trials' events. Before there are pods, an owner in between may speak.
-  const narrow = pods.length > 0 && names.size <= MOST_SINGLE_QUERIES;
+  // A namespace holds an hour's worth of other trials' events. While pods are lacking, an owner in between may speak.
+  const narrow = !lacksPods && names.size <= MOST_SINGLE_QUERIES;
   const fields = narrow ? [...names].map((name) => `involvedObject.name=${name}`) : [undefined];
   const lists = fields.map((fieldSelector) =>
     unlessRefused(api.list<CoreV1Event>({ apiVersion: 'v1', kind: 'Event', namespace, fieldSelector }), 403),

@@ -22,10 +22,9 @@ export interface Exit {
   seenAt: number;
 }
 
-/** One start of a pod's workload. */
+/** One start of a container. */
 export interface Attempt extends LogProgress {
   restartCount: number;
-  startedAt: number;
   exit?: Exit;
   /** The capture has been told, if this is a restart. */
   announced?: boolean;
@@ -42,11 +41,19 @@ export interface Loss {
   seenAt: number;
 }
 
-export interface SeenPod {
-  uid: string;
-  name: string;
+/** A container whose log is kept, under the name of `replica`. */
+export interface SeenContainer {
   replica: Replica;
   container: string;
+  attempts: Attempt[];
+}
+
+/** A pod, and the container of its workload. */
+export interface SeenPod extends SeenContainer {
+  uid: string;
+  name: string;
+  /** The other containers that the user wrote. */
+  extras: SeenContainer[];
   hasKeeper: boolean;
   /** No controller made it. */
   standsAlone: boolean;
@@ -55,7 +62,6 @@ export interface SeenPod {
   seenAt: number;
   node?: string;
   facts: Environment;
-  attempts: Attempt[];
   loss?: Loss;
   gone?: boolean;
   released?: boolean;
@@ -81,7 +87,6 @@ export interface Ledger {
   submittedAt?: number;
   runningAt?: number;
   activeAt?: number;
-  handedOverAt?: number;
   /** Once there is one, only logs and outputs are still to be collected. */
   verdict?: Verdict;
 }
@@ -114,13 +119,14 @@ export function maskLedger(ledger: Ledger, mask: (text: string) => string): void
   for (const seen of ledger.pods) {
     if (seen.loss) seen.loss.reason = mask(seen.loss.reason);
     seen.outputProblem &&= mask(seen.outputProblem);
-    for (const attempt of seen.attempts) {
+    for (const attempt of containersOf(seen).flatMap(({ attempts }) => attempts)) {
       if (attempt.exit?.message) attempt.exit.message = mask(attempt.exit.message);
       attempt.filesKept &&= attempt.filesKept.map(mask);
     }
   }
 }
 
+export const containersOf = (seen: SeenPod): SeenContainer[] => [seen, ...seen.extras];
 export const isService = ({ replica }: SeenPod): boolean => replica.role === 'service';
 export const exitOf = (seen: SeenPod | undefined): Exit | undefined => seen?.attempts.at(-1)?.exit;
 /** Its workload will not run again. */

@@ -1,17 +1,20 @@
 import type { V1ContainerStateTerminated, V1Node, V1Pod } from '@kubernetes/client-node';
 import { KEEPER } from '../../jobs/attach.ts';
-import type { Kind } from '../../jobs/kind.ts';
+import { extraReplica, extrasOf } from '../../jobs/extras.ts';
+import { type Kind, mainOf } from '../../jobs/kind.ts';
 import { imageFacts, nodeFacts } from './environment.ts';
-import { isFinished, type Ledger, type Loss, type SeenPod } from './ledger.ts';
+import { containersOf, isFinished, type Ledger, type Loss, type SeenContainer, type SeenPod } from './ledger.ts';
 import { breakdownOf, startError } from './pod-trouble.ts';
 import { conditionOf, nameOf, statusOf, timeOf } from './pods.ts';
 
 export function meet(pod: V1Pod, kind: Kind, now: number): SeenPod {
+  const replica = kind.replicaOf(pod);
   return {
     uid: pod.metadata?.uid ?? '',
     name: nameOf(pod),
-    replica: kind.replicaOf(pod),
-    container: kind.mainContainer(pod),
+    replica,
+    container: mainOf(pod)?.name ?? '',
+    extras: extrasOf(pod).map((container) => ({ replica: extraReplica(replica, container), container, attempts: [] })),
     hasKeeper: pod.spec?.containers.some(({ name }) => name === KEEPER) ?? false,
     standsAlone: !pod.metadata?.ownerReferences?.length,
     restartsInPlace: pod.spec?.restartPolicy !== 'Never',
@@ -26,6 +29,12 @@ export function observePod(seen: SeenPod, pod: V1Pod, now: number): void {
   seen.node = pod.spec?.nodeName;
   const loss = isFinished(seen) ? undefined : lossOf(pod, seen.container);
   if (loss && (!seen.loss || seen.loss.cause === 'deletion')) seen.loss = { ...loss, seenAt: seen.loss?.seenAt ?? now };
+  for (const each of containersOf(seen)) observeAttempts(each, pod, now);
+  const { state, imageID } = statusOf(pod, seen.container) ?? {};
+  if (state?.running || state?.terminated) seen.facts = imageFacts(mainOf(pod)?.image, imageID);
+}
+
+function observeAttempts(seen: SeenContainer, pod: V1Pod, now: number): void {
   const status = statusOf(pod, seen.container);
   if (!status) return;
   const { state, lastState, restartCount } = status;
@@ -46,7 +55,6 @@ export function observePod(seen: SeenPod, pod: V1Pod, now: number): void {
   if (last) note(state?.waiting ? restartCount : restartCount - 1, last.startedAt, last);
   if (state?.running || state?.terminated) {
     note(restartCount, (state.running ?? state.terminated)?.startedAt, state.terminated);
-    seen.facts = imageFacts(pod.spec?.containers.find(({ name }) => name === seen.container)?.image, status.imageID);
   }
 }
 

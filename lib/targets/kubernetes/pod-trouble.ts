@@ -1,8 +1,10 @@
 import type { V1ContainerStateTerminated, V1ContainerStatus, V1Pod } from '@kubernetes/client-node';
 import { KEEPER } from '../../jobs/attach.ts';
+import { extrasOf } from '../../jobs/extras.ts';
+import { mainOf } from '../../jobs/kind.ts';
 import type { KeptEvent } from './events.ts';
 import { START_FAILURES } from './ledger.ts';
-import { conditionOf, nameOf, statusesOf } from './pods.ts';
+import { conditionOf, nameOf, statusesOf, statusOf, timeOf } from './pods.ts';
 
 /** Something that keeps a job from starting, and how long it may last before the trial is given up. */
 export interface Trouble {
@@ -21,6 +23,8 @@ const START_ERRORS = ['CreateContainerConfigError', 'CreateContainerError', 'Run
 const FINAL_PULL_ERROR =
   /InvalidImageName|NeverPull|not found|manifest unknown|unauthorized|denied|forbidden|authorization failed|no match for platform|no such host/i;
 const MISSING_SECRET = /secrets? ".*" not found|couldn't find key .* in Secret|non-existent secret key/;
+/** How Kubernetes and Volcano, the training operator, the MPI operator, JobSet and Trainer say it. */
+const CREATE_FAILURES = /^(FailedCreate(Pod)?|MPIJobFailed|(Job|TrainJobResources)CreationFailed)$/;
 const AUTOSCALING = ['TriggeredScaleUp', 'Nominated'];
 
 export function troubleOf(pod: V1Pod, allEvents: KeptEvent[] = []): Trouble | undefined {
@@ -56,7 +60,15 @@ export function troubleOf(pod: V1Pod, allEvents: KeptEvent[] = []): Trouble | un
 /** The container, other than the workload, through which a pod has failed. */
 export function brokenContainer(pod: V1Pod): V1ContainerStatus | undefined {
   const keeper = statusesOf(pod).filter(({ name }) => name === KEEPER);
-  const others = pod.spec?.restartPolicy === 'Never' ? (pod.status?.initContainerStatuses ?? []) : [];
+  const { initContainerStatuses = [], containerStatuses = [] } = pod.status ?? {};
+  const endOf = (status?: V1ContainerStatus): number =>
+    timeOf(status?.state?.terminated?.finishedAt) ?? Number.POSITIVE_INFINITY;
+  const workloadEnd = endOf(statusOf(pod, mainOf(pod)?.name ?? ''));
+  // One that ends with the workload, or after it, may only have lost its peer.
+  const beside = containerStatuses.filter(
+    (status) => extrasOf(pod).includes(status.name) && endOf(status) < workloadEnd,
+  );
+  const others = pod.spec?.restartPolicy === 'Never' ? [...initContainerStatuses, ...beside] : [];
   return [...others, ...keeper].find(({ name, state }) => {
     const { exitCode = 0, reason } = state?.terminated ?? {};
     const restarts = pod.spec?.initContainers?.some((init) => init.name === name && init.restartPolicy === 'Always');
@@ -81,7 +93,7 @@ export function jobTrouble(events: KeptEvent[]): Trouble | undefined {
   const invalid = events.find(({ reason }) => reason === 'ValidationError' || reason.endsWith('FailedValidation'));
   if (invalid) return { kind: 'invalid', reason: `spec rejected by the operator: ${invalid.message}`, patienceMs: 0 };
   const refusal = events.findLast(
-    ({ reason, message }) => /^FailedCreate(Pod)?$/.test(reason) && /is (forbidden|invalid)/.test(message),
+    ({ reason, message }) => CREATE_FAILURES.test(reason) && /is (forbidden|invalid)/.test(message),
   );
   // Volcano makes no pods until its queue has room for the whole gang.
   const gang = events.findLast(({ reason }) => reason === 'PodGroupPending');
@@ -89,6 +101,8 @@ export function jobTrouble(events: KeptEvent[]): Trouble | undefined {
     return gang && { kind: 'schedule', reason: `unschedulable: ${gang.message}`, patienceMs: Number.POSITIVE_INFINITY };
   }
   // A quota that is used up may be freed.
-  const patienceMs = /exceeded quota/.test(refusal.message) ? Number.POSITIVE_INFINITY : MOMENT_MS;
-  return { kind: 'create', reason: `spec rejected by the cluster: ${refusal.message}`, patienceMs };
+  const reason = `spec rejected by the cluster: ${refusal.message}`;
+  return /exceeded quota/.test(reason)
+    ? { kind: 'schedule', reason, patienceMs: Number.POSITIVE_INFINITY }
+    : { kind: 'create', reason, patienceMs: MOMENT_MS };
 }

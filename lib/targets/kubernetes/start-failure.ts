@@ -1,3 +1,4 @@
+import { runsInTurns } from '../../jobs/replicas.ts';
 import { isFinished, isService, type Ledger, type Scene, type SeenPod, type Verdict } from './ledger.ts';
 import { jobTrouble, type Trouble, troubleOf } from './pod-trouble.ts';
 import { conditionOf } from './pods.ts';
@@ -5,7 +6,7 @@ import { conditionOf } from './pods.ts';
 /** A replica that cannot be placed while its peers hold their nodes is not waiting for its turn. */
 const PARTIAL_START_MS = 90_000;
 
-/** `seen` is absent when the trouble is that there are no pods. */
+/** `seen` is absent when the trouble is that pods have not been made. */
 interface Troubled extends Trouble {
   seen?: SeenPod;
 }
@@ -18,11 +19,16 @@ const startedPods = ({ pods }: Ledger): SeenPod[] =>
 /** Some pod, or the job itself, has yet to start. */
 export const isStarting = (ledger: Ledger): boolean => ledger.runningAt === undefined || waitingPods(ledger).length > 0;
 
-/** An operator may hold back one role, such as an MPI launcher, until another is ready. */
+/** Pods are due and none is on its way, so only their owners can say why. */
+export const lacksPods = (ledger: Ledger): boolean =>
+  ledger.runningAt === undefined && waitingPods(ledger).length === 0;
+
+/** An operator may hold back one role, such as an MPI launcher, until another is ready. A quota may admit only some. */
 export function isUnderWay({ ledger, replicas, case: { job } }: Scene): boolean {
   const started = new Set(startedPods(ledger).map(({ replica }) => replica.name));
   const led = replicas.some(({ name, decides }) => decides && started.has(name));
-  return led && (job.tasks !== undefined || waitingPods(ledger).length === 0);
+  const whole = runsInTurns(job) || replicas.every(({ name }) => started.has(name));
+  return led && whole && (job.tasks !== undefined || waitingPods(ledger).length === 0);
 }
 
 /** The services' pods that do not yet take requests, and have not run to completion either. */
@@ -59,7 +65,7 @@ export function startFailure(scene: Scene): Verdict | undefined {
 
 function troublesOf({ ledger, live }: Scene, noTurnToWaitFor: boolean): Troubled[] {
   const waiting = waitingPods(ledger);
-  const ofJob = waiting.length === 0 && ledger.runningAt === undefined && jobTrouble(ledger.events);
+  const ofJob = lacksPods(ledger) && jobTrouble(ledger.events);
   const bounded = (trouble: Troubled): Troubled =>
     trouble.kind === 'schedule' && noTurnToWaitFor
       ? { ...trouble, patienceMs: Math.min(trouble.patienceMs, PARTIAL_START_MS) }

@@ -1,6 +1,6 @@
 import type { KubeObject } from '../../jobs/objects.ts';
 import type { Clock } from '../../runtime/clock.ts';
-import { type KubeApi, refused } from './api.ts';
+import { type KubeApi, refused, unlessRefused } from './api.ts';
 
 /** A job that waits for its services. The watch submits it, and meanwhile keeps their logs and names their failures. */
 export interface HeldJob {
@@ -20,15 +20,24 @@ export async function submit(api: KubeApi, clock: Clock, objects: KubeObject[]):
 }
 
 /** Trainer's webhook looks a job's runtime up in a cache, which may not have it yet. */
-async function apply(api: KubeApi, clock: Clock, object: KubeObject, waitMs = 100): Promise<unknown> {
+async function apply(api: KubeApi, clock: Clock, object: KubeObject, waitMs = 100): Promise<void> {
   try {
-    return await api.apply(object);
+    await api.apply(object);
   } catch (error) {
     const early = refused(error, 400, 403, 422) && /must be created before the TrainJob/.test(error.message);
-    if (!early || waitMs > 5000) throw error;
-    await clock.sleep(waitMs);
-    return apply(api, clock, object, waitMs * 2);
+    if (early && waitMs <= 5000) {
+      await clock.sleep(waitMs);
+      return apply(api, clock, object, waitMs * 2);
+    }
+    // Volcano and JobSet fill in defaults only on creation, and refuse a repeat that would remove them.
+    if (rejectionOf(error) === undefined || !(await exists(api, object))) throw error;
   }
+}
+
+/** By listing, which the run may do to each kind that it makes. */
+async function exists(api: KubeApi, { apiVersion, kind, metadata: { name, namespace } }: KubeObject): Promise<boolean> {
+  const listing = api.list({ apiVersion, kind, namespace, fieldSelector: `metadata.name=${name}` });
+  return Boolean((await unlessRefused(listing, 400, 403, 404))?.length);
 }
 
 /** Throws the first error, but only once no write is in flight, so that what follows can remove them all. */

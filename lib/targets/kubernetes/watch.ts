@@ -29,8 +29,6 @@ const STOPPING_MS = 5000;
 /** How long a failure waits for a look into the other replicas, whose node may be what failed. */
 const OOM_CHECK_MS = 8000;
 const CATCH_UP_MS = 10_000;
-/** The kubelet looks at the size of logs every 10 s. */
-const UNWATCHED_MS = 15_000;
 
 export function watchOnSite(run: Run, site: Site, trial: TrialPlan, watch: Watch): Promise<Watched> {
   return new TrialWatch(run, site, trial, watch).result();
@@ -69,7 +67,6 @@ class TrialWatch {
     const replicas = replicasOf(trial.case.job);
     const halt = this.halt.signal;
     setMaxListeners(0, halt);
-    const late = now - (ledger.handedOverAt ?? launchedAt) > UNWATCHED_MS;
     this.site = site;
     this.watch = watch;
     this.clock = clock;
@@ -78,7 +75,7 @@ class TrialWatch {
     this.mirror = new Mirror(run, site, trial, this.scene, halt, this.wake);
     this.errands = new Errands(run, site, trial, this.scene, halt, this.wake);
     const { isRetried, wake: done } = this;
-    this.collector = new Collector({ site, clock, capture, ledger, live, halt, late, isRetried, done });
+    this.collector = new Collector({ site, clock, capture, ledger, live, halt, isRetried, done });
   }
 
   private readonly wake = (error?: unknown): void => {
@@ -103,7 +100,6 @@ class TrialWatch {
       this.halt.abort();
       await Promise.all([this.collector.settled(), this.errands.settled()]);
     }
-    ledger.handedOverAt = this.clock.now();
     maskLedger(ledger, (text) => capture.mask(text));
     if (!verdict) return { status: 'running', cursor: ledger };
     await capture.file('events', formatEvents(ledger.events));

@@ -4,7 +4,7 @@ import { describe, expect, it, onTestFinished } from 'vitest';
 import { stringify } from 'yaml';
 import { IMAGE, kubectl, LAB, objectsOfRun, ownNamespace, runningPod, startOnCluster } from '../cluster.ts';
 
-const job = (container, { spec = {}, pod = {} } = {}) =>
+const job = (container, { spec = {}, pod = {}, beside = [] } = {}) =>
   stringify({
     apiVersion: 'batch/v1',
     kind: 'Job',
@@ -12,7 +12,7 @@ const job = (container, { spec = {}, pod = {} } = {}) =>
     spec: {
       ...spec,
       template: {
-        spec: { restartPolicy: 'Never', ...pod, containers: [{ name: 'work', image: IMAGE, ...container }] },
+        spec: { restartPolicy: 'Never', ...pod, containers: [{ name: 'work', image: IMAGE, ...container }, ...beside] },
       },
     },
   });
@@ -109,6 +109,38 @@ describe('a failure is named, and the other experiments go on', () => {
     expect(run.trial('init'), run.stderr).toMatchObject({
       reason: expect.stringContaining('container fetch failed with exit code 4'),
       failure: { replica: 'worker-0', lastLines: ['no such dataset'] },
+    });
+  });
+
+  it('when an extra container fails, and every container’s log is kept', async () => {
+    const sh = (name, script) => ({ name, image: IMAGE, command: ['sh', '-c', script] });
+    const initContainers = [
+      sh('fetch', 'echo fetched'),
+      { ...sh('proxy', 'echo score 1; exec sleep 600'), restartPolicy: 'Always' },
+    ];
+    const files = {
+      'fine.yaml': job(sh('work', 'sleep 3; echo score 2'), { pod: { initContainers } }),
+      'broken.yaml': job(sh('work', 'exec sleep 600'), { beside: [sh('server', 'echo bad flag; exit 5')] }),
+    };
+    const metrics = [{ name: 'score', pattern: 'score (\\S+)', across: 'sum' }];
+    const experiments = ['fine', 'broken'].map((name) => ({ name, manifest: `${name}.yaml`, metrics }));
+    const run = await startOnCluster({ experiments }, { files });
+    expect(run.trial('fine').metrics.score?.value, run.stderr).toBe(2);
+    expect(run.read('fine', 'logs/worker-0.fetch.log')).toBe('fetched\n');
+    expect(run.read('fine', 'logs/worker-0.proxy.log')).toBe('score 1\n');
+    expect(run.trial('broken').reason).toContain('container server failed with exit code 5');
+    expect(run.read('broken', 'logs/worker-0.server.log')).toBe('bad flag\n');
+  });
+
+  it('when a quota admits only some of the replicas', async () => {
+    const namespace = ownNamespace();
+    kubectl(['-n', namespace, 'create', 'quota', 'one', '--hard=pods=1']);
+    kubectl(['-n', namespace, 'wait', 'quota/one', '--for=jsonpath={.status.used.pods}=0', '--timeout=90s']);
+    const experiments = [{ name: 'half', replicas: 2, command: 'exec sleep 600', startTimeout: '30s' }];
+    const run = await startOnCluster({ namespace, experiments });
+    expect(run.trial('half'), run.stderr).toMatchObject({
+      status: 'failed',
+      reason: expect.stringContaining('exceeded quota'),
     });
   });
 

@@ -6,6 +6,7 @@ import { gpuFacts, mergeFacts } from '../../../lib/targets/kubernetes/environmen
 import { judge } from '../../../lib/targets/kubernetes/judge.ts';
 import { maskLedger, newLedger } from '../../../lib/targets/kubernetes/ledger.ts';
 import { meet, observeNode, observePod, observeRemoval } from '../../../lib/targets/kubernetes/observe.ts';
+import { isUnderWay } from '../../../lib/targets/kubernetes/start-failure.ts';
 
 const at = (seconds) => new Date(1_800_000_000_000 + seconds * 1000).toISOString();
 const running = { running: { startedAt: at(0) } };
@@ -151,6 +152,24 @@ describe('the verdict on a trial', () => {
     const hopeless = trial('job', { worker: 1 });
     hopeless.pod('worker-0', undefined, unschedulable('Preemption is not helpful for scheduling'));
     expect(hopeless.after(20).reason).toContain('unschedulable');
+  });
+
+  it.each(['FailedCreate', 'FailedCreatePod', 'MPIJobFailed', 'JobCreationFailed', 'TrainJobResourcesCreationFailed'])(
+    'hears %s from an operator that may not make its pods',
+    (reason) => {
+      const { scene, after } = trial('job', { worker: 1 });
+      scene.ledger.events.push({ type: 'Warning', reason, message: 'pods "p" is forbidden: violates PodSecurity' });
+      expect(after(3) ?? after(15)).toMatchObject({ reason: expect.stringContaining('violates PodSecurity') });
+    },
+  );
+
+  it('does not leave replicas waiting for a peer that a quota keeps out', () => {
+    const { scene, pod, after } = trial('job', { worker: 2 });
+    pod('worker-0', running);
+    expect(isUnderWay(scene)).toBe(false);
+    scene.ledger.events.push({ reason: 'FailedCreate', message: 'pods "p" is forbidden: exceeded quota: gpus' });
+    expect(after(3) ?? after(80)).toBeUndefined();
+    expect(after(10).reason).toContain('exceeded quota: gpus');
   });
 
   it('hears an operator that only writes an event', () => {

@@ -1,5 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { COMMANDS } from '../../../lib/targets/kubernetes/commands.ts';
+import { asYaml, objectOf } from '../../jobs/samples.ts';
 import { config, experiment } from '../../scenarios/configs.ts';
 import { simulate } from '../../sim/harness.ts';
 
@@ -37,5 +38,41 @@ describe('trials on a simulated EKS cluster', () => {
       const log = await stack.file(id, `trials/${trial.id}/logs/worker-${task}.log`);
       expect(String(log)).toMatch(new RegExp(`^I am \\S+-t0-${task}-\\w+\\n$`));
     }
+  });
+});
+
+describe('a manifest’s extra containers', () => {
+  async function runBeside(script, more = {}) {
+    const container = (name, command) => ({ name, image: 'example/workload:1', command: ['sh', '-c', command] });
+    const containers = [container('work', 'sleep 1500; echo score 41.5'), container('side', script)];
+    const stack = simulate().deploy();
+    const metrics = [{ ...experiment().metrics[0], across: 'mean' }];
+    const { id, trials } = await stack.run(
+      config({ experiments: [{ name: 'mine', manifest: 'job.yaml', metrics, ...more }] }),
+      { 'job.yaml': asYaml([objectOf('job', { template: { spec: { containers } } })]) },
+    );
+    const log = await stack.file(id, `trials/${trials[0].id}/logs/worker-0.side.log`);
+    return { ...trials[0], log: String(log) };
+  }
+
+  it('keep their logs across hand-overs, and give no metric', async () => {
+    expect(await runBeside('echo score 1; sleep 1400; echo score 2; sleep infinity')).toMatchObject({
+      status: 'succeeded',
+      metrics: { score: { value: 41.5 } },
+      log: 'score 1\nscore 2\n',
+    });
+  });
+
+  it('fail the trial if one fails before the workload has ended', async () => {
+    expect(await runBeside('sleep 5; echo bad flag; exit 3')).toMatchObject({
+      status: 'failed',
+      reason: expect.stringContaining('container side failed with exit code 3'),
+      log: 'bad flag\n',
+    });
+  });
+
+  it('do not hide a stall', async () => {
+    const trial = await runBeside(`${'sleep 60; echo alive; '.repeat(30)}true`, { stallTimeout: '5m' });
+    expect(trial.status).toBe('timed-out');
   });
 });

@@ -5,12 +5,13 @@ import { submit } from '../../../lib/targets/kubernetes/submit.ts';
 const EARLY = 'admission webhook denied the request: specified trainingRuntime must be created before the TrainJob';
 
 /** Submits a job that the cluster refuses so many times, and gives the number of tries. */
-async function tries(message, refusals) {
+async function tries(message, refusals, existing = []) {
   let count = 0;
   const apply = async () => {
     if (++count <= refusals) throw new KubeError(403, message);
   };
-  await submit({ apply }, { sleep: async () => {} }, [{ kind: 'TrainJob' }]);
+  const list = async () => existing;
+  await submit({ apply, list }, { sleep: async () => {} }, [{ kind: 'TrainJob', metadata: { name: 'train' } }]);
   return count;
 }
 
@@ -18,4 +19,8 @@ it('waits a little for Trainer to learn of a new runtime, and for no other refus
   expect(await tries(EARLY, 2)).toBe(3);
   await expect(tries(EARLY, 100)).rejects.toThrow(EARLY);
   await expect(tries('must not have reserved envs', 1)).rejects.toThrow('reserved');
+});
+
+it('can be repeated on a job whose webhook allows no update', async () => {
+  expect(await tries('admission webhook denied the request: job updates may not change fields', 1, [{}])).toBe(1);
 });
