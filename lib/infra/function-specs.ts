@@ -1,3 +1,4 @@
+import { POLLER_MIB } from '../plan/prices.ts';
 import type { StepName } from '../steps/names.ts';
 import type { TriggerName } from '../triggers/rules.ts';
 
@@ -30,7 +31,7 @@ export const FUNCTIONS: Record<FunctionName, FunctionSpec> = {
   'stage-dataset': spec('kubernetes', 512),
   'start-nodes': spec('nodes', 1024),
   'launch-job': spec('kubernetes', 1769),
-  'poll-status': spec('kubernetes', 2048),
+  'poll-status': spec('kubernetes', POLLER_MIB),
   'release-nodes': spec('nodes', 1769),
   'copy-results': spec('results', 1769),
   'clear-cluster': spec('kubernetes', 512),

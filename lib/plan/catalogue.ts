@@ -1,4 +1,5 @@
 import type { InstanceType, Price } from './plan.ts';
+import type { Disk } from './prices.ts';
 
 /*
  * Enough to plan offline; the preflight replaces it with live data. Hardware is from EC2's DescribeInstanceTypes as
@@ -141,22 +142,8 @@ export function instanceType(name: string, live: InstanceType[] = []): InstanceT
 }
 
 export const SYSTEM_NODE = CATALOGUE.get('m6i.xlarge') as InstanceType;
-export const CONTROL_PLANE_PRICES = { standard: listed(0.1), extended: listed(0.6) };
-
-export const HOURS_PER_MONTH = 730;
-
-/** A gp3 volume. Its first 125 MiB/s and 3,000 IOPS come with its size. */
-export interface Disk {
-  gib: number;
-  mibPerSecond: number;
-  iops: number;
-}
 
 export const SYSTEM_DISK: Disk = { gib: 50, mibPerSecond: 125, iops: 3000 };
 
 /** Fast enough that unpacking a large image is not held up by the disk. */
 export const poolDisk = (gib: number): Disk => ({ gib, mibPerSecond: 1000, iops: 4000 });
-
-export function diskPrice({ gib, mibPerSecond, iops }: Disk): Price {
-  return listed((gib * 0.08 + (mibPerSecond - 125) * 0.04 + (iops - 3000) * 0.005) / HOURS_PER_MONTH);
-}

@@ -149,8 +149,11 @@ describe('the estimate', () => {
       startTimeout: '5m',
     });
     const [pool] = estimatePlan(await plan(config)).pools;
-    expect(pool.fixed).toEqual({ seconds: 645, usd: expect.closeTo((645 * 2 * nodeHour) / 3600) });
-    expect(pool.worst).toEqual({ seconds: 645 + 1800, usd: expect.closeTo(((645 * 2 + 900 * 3) * nodeHour) / 3600) });
+    expect(pool.fixed).toEqual({ seconds: 645, usd: expect.closeTo((645 * (2 * nodeHour + 0.124)) / 3600, 4) });
+    expect(pool.worst).toEqual({
+      seconds: 645 + 1800,
+      usd: expect.closeTo(((645 * 2 + 900 * 3) * nodeHour + 2445 * 0.124) / 3600, 4),
+    });
   });
 
   it('ends at the limits when no timeout does', async () => {

@@ -1,4 +1,4 @@
-import { expect, it } from 'vitest';
+import { describe, expect, it } from 'vitest';
 import { account, config, expectClean, experiment, gpus, MINUTE, statuses, succeed } from './eks-runs.ts';
 
 it("estimates a run within 3% of the simulation's bill, at live prices, and closes every meter", async () => {
@@ -22,6 +22,7 @@ it("estimates a run within 3% of the simulation's bill, at live prices, and clos
       'disk of system node (m6i.xlarge)',
       'p5.48xlarge',
       'disk of p5.48xlarge',
+      'Lambda that watches trials',
     ]),
   );
   expect(cost.items.find(({ what }) => what === 'p5.48xlarge').price).toMatchObject({ usdPerHour: 70, source: 'live' });
@@ -77,4 +78,43 @@ it('has stopped all billing by maxDuration', async () => {
 it('prices a version in extended support as such', async () => {
   const { cost } = await succeed(account(), config(experiment('g6.xlarge'), { cluster: { version: '1.34' } }));
   expect(cost.items.find(({ what }) => what === 'control plane').price.usdPerHour).toBe(0.6);
+});
+
+const itemsOf = ({ cost }, pattern) => cost.items.filter(({ what }) => pattern.test(what));
+
+it('meters one poller for each trial that can run at once', async () => {
+  const shared = experiment('c7i.2xlarge', { repeat: 3, command: 'sleep 1800; echo score 1', stallTimeout: '1h' });
+  const [pollers] = itemsOf(await succeed(account(), config(shared, { parallel: 8 })), /Lambda/);
+  expect(pollers).toMatchObject({ count: 3, price: { usdPerHour: expect.closeTo(0.124, 4) } });
+  expect(pollers.usd).toBeGreaterThan(3 * 0.124 * 0.5);
+});
+
+describe('image pulls', () => {
+  const BIG = 'nvcr.io/nvidia/pytorch:26.01-py3';
+  const pulling = (image, more) => {
+    const here = account();
+    here.sim.workloads.imageGB = (name) => (name === image ? 10 : 0);
+    here.aws.addEcrImage('train', 'v1');
+    return [here, experiment('g6.xlarge', { image, command: 'sleep 50; echo score 1', ...more })];
+  };
+
+  it('are charged once for each node, those that were shed included', async () => {
+    const [here, sweep] = pulling(BIG, { replicas: '${{ matrix.n }}', matrix: { n: [1, 4] }, repeat: 2 });
+    expect(itemsOf(await succeed(here, config(sweep)), /NAT/)).toMatchObject([
+      { what: 'NAT traffic for 40.0 GB of images', usd: expect.closeTo(40 * 0.065, 6) },
+    ]);
+  });
+
+  it("are free from the region's own ECR", async () => {
+    const [here, local] = pulling('111122223333.dkr.ecr.us-east-1.amazonaws.com/train:v1');
+    expect(itemsOf(await succeed(here, config(local)), /NAT/)).toEqual([]);
+  });
+
+  it('count against the cap while the trial runs', async () => {
+    const [{ sim, stack, aws }, long] = pulling(BIG, { replicas: 10, command: 'sleep 1700; echo score 1' });
+    const record = await stack.run(config(long, { limits: { maxCost: 10 } }));
+    expect([statuses(record), record.reason]).toEqual([['cancelled'], expect.stringContaining('maxCost')]);
+    expect(aws.bill().usd + 100 * 0.065).toBeLessThan(10);
+    expectClean(sim, record);
+  });
 });

@@ -1,5 +1,5 @@
-import { type Disk, diskPrice } from '../../plan/catalogue.ts';
 import type { InstanceType } from '../../plan/plan.ts';
+import { type Disk, diskPrice } from '../../plan/prices.ts';
 import { getJson } from '../../results/blobs.ts';
 import { stateKey } from '../../results/layout.ts';
 import type { Meter } from '../../results/record.ts';
@@ -7,13 +7,16 @@ import { timestamp } from '../../runtime/clock.ts';
 import { PermanentError } from '../../runtime/errors.ts';
 import type { RunRef } from '../target.ts';
 
-/** Groups of meters. Each holds the meters of things that stop billing together. */
+/** Meters, and groups of them. A group holds the meters of things that stop billing together. */
 export const METERS = {
   controlPlane: 'meters/eks/control-plane',
   systemNode: 'meters/eks/system-node',
   pools: 'meters/eks/pools',
   attempt: (pool: string, attempt: number): string => `${METERS.pools}/${pool}/${attempt}`,
   pool: (pool: string): string => `${METERS.pools}/${pool}`,
+  pollers: (pool: string): string => `${METERS.pool(pool)}/pollers`,
+  pulls: (pool: string): string => `${METERS.pool(pool)}/pulls`,
+  storage: (type: 'fsx' | 'efs'): string => `meters/eks/${type}`,
 };
 
 type NewMeter = Omit<Meter, 'startedAt' | 'endedAt'>;

@@ -1,5 +1,6 @@
-import { CONTROL_PLANE_PRICES, SYSTEM_NODE } from '../../plan/catalogue.ts';
+import { SYSTEM_NODE } from '../../plan/catalogue.ts';
 import type { InstanceType, Plan, Pool } from '../../plan/plan.ts';
+import { CONTROL_PLANE_PRICES } from '../../plan/prices.ts';
 import { deploymentOf } from '../../runtime/deployment.ts';
 import type { World } from '../../runtime/world.ts';
 import type { Preflight } from '../target.ts';

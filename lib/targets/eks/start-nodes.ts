@@ -1,13 +1,15 @@
 import { AutoScalingClient, UpdateAutoScalingGroupCommand } from '@aws-sdk/client-auto-scaling';
 import type { Instance } from '@aws-sdk/client-ec2';
 import type { Nodegroup } from '@aws-sdk/client-eks';
+import { pollersOf } from '../../plan/estimate.ts';
 import type { Pool } from '../../plan/plan.ts';
+import { POLLER_PRICE } from '../../plan/prices.ts';
 import { faultOf } from '../../runtime/aws-errors.ts';
 import { timestamp } from '../../runtime/clock.ts';
 import { messageOf, PermanentError } from '../../runtime/errors.ts';
 import { DONE, type NodesStarted, type Run, wait } from '../target.ts';
 import { type ClusterNote, clusterOf } from './cluster-note.ts';
-import { amendMeters, METERS } from './meters.ts';
+import { amendMeters, METERS, openMeter } from './meters.ts';
 import { type Failure, failuresOf, isShortage, nextAttempt } from './nodes/attempts.ts';
 import { idOf, isRunning, isTerminated, poolInstances } from './nodes/instances.ts';
 import { launchPool } from './nodes/launch-pool.ts';
@@ -99,7 +101,14 @@ async function accept(
   const launchedAt = Math.min(...instances.map(({ LaunchTime }) => LaunchTime?.getTime() ?? run.world.clock.now()));
   // EKS would drain a spot node in mid-trial on a mere hint that it might be taken back.
   const keepSpot = new UpdateAutoScalingGroupCommand({ AutoScalingGroupName: group, CapacityRebalance: false });
+  const pollers = {
+    what: 'Lambda that watches trials',
+    pool: pool.id,
+    count: pollersOf(run.plan, pool),
+    price: POLLER_PRICE,
+  };
   await Promise.all([
+    openMeter(run, METERS.pollers(pool.id), pollers),
     capacity.type === 'spot' && run.world.aws(AutoScalingClient).send(keepSpot),
     amendMeters(run, METERS.attempt(pool.id, attempt), { startedAt: new Date(launchedAt).toISOString() }),
     run.state.put(`environment-of-pool/${pool.id}`, {

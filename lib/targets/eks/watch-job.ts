@@ -4,6 +4,7 @@ import type { JobEnd, Run, TrialPlan, Watch, Watched } from '../target.ts';
 import { idOf } from './nodes/instances.ts';
 import { describeLoss, endedInstances } from './nodes/losses.ts';
 import { POOL_NOTES, type TrialNodes } from './nodes/pool-notes.ts';
+import { meteringPulls, meterPulls } from './nodes/pulls.ts';
 import { eksSite } from './site.ts';
 
 /**
@@ -28,7 +29,7 @@ export async function watchJob(run: Run, trial: TrialPlan, watch: Watch): Promis
     eksSite(run),
     run.state.get<TrialNodes>(POOL_NOTES.trialNodes(trial.pool.id, trial.id)),
   ]);
-  const watched = await watchOnSite(run, site, trial, watch);
+  const watched = await meteringPulls(run, site.api, trial.pool.id, watchOnSite(run, site, trial, watch));
   if (watched.status === 'running' || !nodes || watch.stop.aborted) return watched;
   const end = await withLosses(run, trial, nodes, watched.end);
   if (nodes.replacements.length === 0) return { status: 'ended', end };
@@ -37,5 +38,6 @@ export async function watchJob(run: Run, trial: TrialPlan, watch: Watch): Promis
 }
 
 export async function removeJob(run: Run, trial: TrialPlan): Promise<void> {
-  await removeFromSite(run, await eksSite(run), trial);
+  const site = await eksSite(run);
+  await Promise.all([removeFromSite(run, site, trial), meterPulls(run, site.api, trial.pool.id)]);
 }

@@ -2,6 +2,8 @@ import { PodRunner } from './pod-runner.ts';
 
 /** Until the control plane notices, a node that is gone still looks Ready, and still gets pods. */
 const NOTICE_MS = 40_000;
+/** The kubelet lists its images every 30 s, and reports its status every 10. */
+const IMAGE_REPORT_MS = 40_000;
 /** By the image of the plugin that advertises them. */
 const DEVICE_PLUGINS = [
   ['nvidia.com/gpu', /nvidia\/k8s-device-plugin/],
@@ -26,9 +28,7 @@ export class Nodes {
   add({ name, providerID, labels, taints, allocatable, devices = {}, gpuModel, nodeInfo }) {
     const pulls = new Map();
     const pull = (image) => {
-      const ms = this.cluster.workloads.imageGB(image) * this.cluster.seconds.imagePullPerGB * 1000;
-      if (!pulls.has(image))
-        pulls.set(image, new Promise((resolve) => (ms ? this.clock.after(ms, resolve) : resolve())));
+      if (!pulls.has(image)) pulls.set(image, this.#pull(name, image));
       return pulls.get(image);
     };
     this.#machines.set(name, { devices, gpuModel, pull });
@@ -60,6 +60,18 @@ export class Nodes {
 
   isUp(name) {
     return this.#machines.has(name);
+  }
+
+  #pull(name, image) {
+    const gb = this.cluster.workloads.imageGB(image);
+    if (!gb) return Promise.resolve();
+    const ms = gb * this.cluster.seconds.imagePullPerGB * 1000;
+    this.clock.after(ms + IMAGE_REPORT_MS, () => {
+      const node = this.isUp(name) && this.store.get('Node', undefined, name);
+      if (!node) return;
+      this.store.setStatus(node, { images: [...(node.status.images ?? []), { names: [image], sizeBytes: gb * 1e9 }] });
+    });
+    return new Promise((resolve) => this.clock.after(ms, resolve));
   }
 
   #notice(pod) {

@@ -1,8 +1,8 @@
 import type { RequestLaunchTemplateData, ResourceType } from '@aws-sdk/client-ec2';
 import type { AMITypes } from '@aws-sdk/client-eks';
 import type { V1Taint } from '@kubernetes/client-node';
-import type { Disk } from '../../../plan/catalogue.ts';
 import type { Capacity, InstanceType } from '../../../plan/plan.ts';
+import type { Disk } from '../../../plan/prices.ts';
 import type { ClusterNote } from '../cluster-note.ts';
 import { type Tags, tagList } from '../tags.ts';
 import { type InterfaceSlot, PRIMARY_INTERFACE } from './efa-layout.ts';

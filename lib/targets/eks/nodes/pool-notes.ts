@@ -45,6 +45,7 @@ export const POOL_NOTES = {
   lost: (pool: string): string => `pools/${pool}/lost`,
   /** The pool has already made a trial wait for as long as is allowed. */
   overdue: (pool: string): string => `pools/${pool}/overdue`,
+  pulled: (pool: string): string => `pools/${pool}/pulled`,
   waitingSince: (pool: string, trial: string): string => `pools/${pool}/waits/${trial}`,
   trialNodes: (pool: string, trial: string): string => `pools/${pool}/trials/${trial}`,
 };

@@ -2,7 +2,7 @@ import type { V1Node } from '@kubernetes/client-node';
 import { POOL_LABEL } from '../../../jobs/names.ts';
 import { EFA_RESOURCE, HOSTNAME_LABEL } from '../../../jobs/placement.ts';
 import type { Clock } from '../../../runtime/clock.ts';
-import type { KubeApi } from '../../kubernetes/api.ts';
+import type { KubeApi, Selection } from '../../kubernetes/api.ts';
 import type { TrialPlan } from '../../target.ts';
 import { nodesOf } from './pool-notes.ts';
 
@@ -34,10 +34,19 @@ function problemOf({ spec, status }: V1Node, devices: Record<string, number>): s
   return undefined;
 }
 
+export const instanceOf = ({ spec, metadata }: V1Node): string =>
+  spec?.providerID?.split('/').at(-1) ?? metadata?.name ?? '';
+
+export const poolNodes = (pool: string): Selection => ({
+  apiVersion: 'v1',
+  kind: 'Node',
+  labelSelector: `${POOL_LABEL}=${pool}`,
+});
+
 function stateOf(node: V1Node, devices: Record<string, number>): NodeState {
   const { name = '', labels } = node.metadata ?? {};
   return {
-    instance: node.spec?.providerID?.split('/').at(-1) ?? name,
+    instance: instanceOf(node),
     hostname: labels?.[HOSTNAME_LABEL] ?? name,
     problem: problemOf(node, devices),
   };
@@ -53,9 +62,8 @@ export async function watchNodes(
   const nodes = new Map<string | undefined, NodeState>();
   const timer = new AbortController();
   void clock.sleep(ms, timer.signal).then(() => timer.abort());
-  const selection = { apiVersion: 'v1', kind: 'Node', labelSelector: `${POOL_LABEL}=${trial.pool.id}` };
   try {
-    for await (const event of api.watch<V1Node>(selection, timer.signal)) {
+    for await (const event of api.watch<V1Node>(poolNodes(trial.pool.id), timer.signal)) {
       if (event.type === 'listed') nodes.clear();
       for (const node of event.type === 'listed' ? event.objects : [event.object]) {
         if (event.type === 'deleted') nodes.delete(node.metadata?.name);

@@ -1,24 +1,15 @@
 import { createHash } from 'node:crypto';
 import { sizeFileSystem } from '../../../plan/file-systems.ts';
-import type { Meter } from '../../../results/record.ts';
-import { timestamp } from '../../../runtime/clock.ts';
 import { PermanentError } from '../../../runtime/errors.ts';
 import { DONE, type Progress, type Run, wait } from '../../target.ts';
+import { METERS, openMeter } from '../meters.ts';
 import { subnetsOf } from '../subnets.ts';
 import { ownerTags, resourceName, tagList } from '../tags.ts';
 import { measureDataset } from './dataset.ts';
 import { createEfs, efsMount } from './efs.ts';
 import type { NewFileSystem } from './file-system.ts';
 import { createLustre, describeLustre, lustreMount } from './lustre.ts';
-import {
-  type DatasetSize,
-  type FileSystemStorage,
-  type Mount,
-  noteOf,
-  poolsUsing,
-  STORAGE_TAG,
-  volumesOf,
-} from './volumes.ts';
+import { type DatasetSize, type FileSystemStorage, type Mount, noteOf, poolsUsing, volumesOf } from './volumes.ts';
 
 type Started = Pick<Mount, 'id' | 'expected'>;
 
@@ -50,18 +41,12 @@ async function start(run: Run, storage: FileSystemStorage): Promise<Started> {
     token: createHash('sha1').update(label).digest('hex'),
     size,
     dataset,
-    tags: tagList({ ...ownerTags(run), [STORAGE_TAG]: name, Name: label }),
+    tags: tagList({ ...ownerTags(run), Name: label }),
   };
   const description =
     type === 'fsx' ? `FSx for Lustre SCRATCH_2, ${size.gib} GiB` : `EFS, ${size.mibPerSecond} MiB/s provisioned`;
-  // Before the call, so that a file system whose answer is lost still counts against the cap.
-  await run.state.create<Meter>(noteOf('meters', name), {
-    what: `storage ${name} (${description})`,
-    count: 1,
-    price: size.price,
-    startedAt: timestamp(run.world.clock),
-    endedAt: null,
-  });
+  const meter = { what: `storage ${name} (${description})`, count: 1, price: size.price };
+  await openMeter(run, `${METERS.storage(type)}/${name}`, meter);
   await run.state.put(noteOf('environment', name), { [`storage:${name}`]: description });
   const id =
     type === 'fsx'

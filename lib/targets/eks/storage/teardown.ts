@@ -9,17 +9,16 @@ import {
   FSxClient,
   paginateDescribeFileSystems as paginateLustre,
 } from '@aws-sdk/client-fsx';
-import type { Leftover, Meter } from '../../../results/record.ts';
+import type { Leftover } from '../../../results/record.ts';
 import { tolerate } from '../../../runtime/aws-errors.ts';
-import { timestamp } from '../../../runtime/clock.ts';
 import { DEPLOYMENT_TAG, deploymentOf, RUN_TAG } from '../../../runtime/deployment.ts';
 import { messageOf } from '../../../runtime/errors.ts';
 import type { World } from '../../../runtime/world.ts';
 import type { RunRef } from '../../target.ts';
+import { closeMeters, METERS } from '../meters.ts';
 import { everyPage } from '../pages.ts';
 import { isOwnedBy, type Tags, tagsOf } from '../tags.ts';
 import { mountTargetsOf } from './efs.ts';
-import { noteOf, STORAGE_TAG } from './volumes.ts';
 
 interface Found {
   id: string;
@@ -29,12 +28,14 @@ interface Found {
 
 interface FileSystemKind {
   type: string;
+  meters: string;
   list(world: World): Promise<Found[]>;
   remove(world: World, id: string): Promise<unknown>;
 }
 
 const LUSTRE: FileSystemKind = {
   type: 'fsx-file-system',
+  meters: METERS.storage('fsx'),
   list: (world) =>
     everyPage(paginateLustre({ client: world.aws(FSxClient) }, {}), (page) =>
       page.FileSystems?.map(({ FileSystemId = '', Tags, Lifecycle = '' }) => ({
@@ -48,6 +49,7 @@ const LUSTRE: FileSystemKind = {
 
 const EFS: FileSystemKind = {
   type: 'efs-file-system',
+  meters: METERS.storage('efs'),
   list: (world) =>
     everyPage(paginateEfs({ client: world.aws(EFSClient) }, {}), (page) =>
       page.FileSystems?.map(({ FileSystemId = '', Tags, LifeCycleState = '' }) => ({
@@ -67,17 +69,9 @@ const EFS: FileSystemKind = {
 
 const KINDS = [LUSTRE, EFS];
 
-/** Its bill runs until the last time that it is seen. */
-async function meterUntilNow(run: RunRef, { tags }: Found): Promise<void> {
-  const note = noteOf('meters', tags[STORAGE_TAG] ?? '');
-  const meter = await run.state.get<Meter>(note);
-  if (meter) await run.state.put(note, { ...meter, endedAt: timestamp(run.world.clock) });
-}
-
 async function removeOne(run: RunRef, { type, remove }: FileSystemKind, found: Found): Promise<Leftover> {
   try {
     if (found.state !== 'deleting') await tolerate(remove(run.world, found.id), 'missing');
-    await meterUntilNow(run, found);
     return { type, id: found.id, detail: found.state };
   } catch (error) {
     return { type, id: found.id, detail: messageOf(error) };
@@ -87,6 +81,7 @@ async function removeOne(run: RunRef, { type, remove }: FileSystemKind, found: F
 async function removeKind(run: RunRef, kind: FileSystemKind): Promise<Leftover[]> {
   try {
     const ours = (await kind.list(run.world)).filter(({ tags, state }) => isOwnedBy(run, tags) && state !== 'deleted');
+    if (ours.length === 0) await closeMeters(run, kind.meters);
     return await Promise.all(ours.map((found) => removeOne(run, kind, found)));
   } catch (error) {
     return [{ type: kind.type, id: 'unknown', detail: `the listing failed: ${messageOf(error)}` }];

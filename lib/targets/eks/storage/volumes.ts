@@ -19,13 +19,8 @@ export interface Mount {
 }
 
 /** The name of a storage's note in one group of the run's state. */
-export const noteOf = (
-  group: 'datasets' | 'file-systems' | 'mounts' | 'meters' | 'environment',
-  storageName: string,
-): string => `${group}/storage-${storageName}`;
-
-/** Says which of a run's storage a file system serves. */
-export const STORAGE_TAG = 'eksbench.dev/storage';
+export const noteOf = (group: 'datasets' | 'file-systems' | 'mounts' | 'environment', storageName: string): string =>
+  `${group}/storage-${storageName}`;
 
 export function volumesOf(plan: Plan): VolumeStorage[] {
   return plan.storage.filter((storage): storage is VolumeStorage => ['fsx', 'efs', 's3'].includes(storage.type));

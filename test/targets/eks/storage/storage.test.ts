@@ -96,6 +96,15 @@ describe('a run with storage', () => {
     expect(metered / sim.compute.bill().items.find(({ type }) => type === 'fsx').usd).toBeCloseTo(1, 1);
   });
 
+  it('closes the meter of a file system that AWS refused to make', async () => {
+    const { sim, stack } = account();
+    const refusal = Object.assign(new Error('over the limit'), { name: 'ServiceLimitExceeded', $metadata: {} });
+    sim.cloud.fault = ({ operation }) => (operation === 'CreateFileSystem' ? refusal : undefined);
+    const { reason, cost } = await stack.run(config({ data: { type: 'fsx', dataset } }));
+    expect(reason).toContain('over the limit');
+    expect(cost.items.filter(({ endedAt }) => endedAt === null)).toEqual([]);
+  });
+
   it('puts FSx and all of its pools in the one zone that offers every type', async () => {
     const { sim, stack, calls, gpus } = account();
     sim.compute.setOfferings('g6.xlarge', ['us-east-1a', 'us-east-1c']);
