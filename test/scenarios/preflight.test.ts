@@ -56,6 +56,21 @@ it('field failure 4: refuses a run when the region has its limit of clusters', a
   });
 });
 
+it('refuses a pool that is larger than a node group may be', async () => {
+  expect(await refusal(account(), config(experiment('c7i.large', { nodes: { count: 451 } })))).toEqual({
+    'quota for nodes in a pool': expect.stringMatching(/451 nodes, and the quota is 450.*L-BD136A63/),
+  });
+});
+
+it('refuses spot P5 only when neither quota that may apply has room', async () => {
+  const spot = config(experiment('p5.48xlarge', { nodes: { capacity: 'spot' } }));
+  const [some, none] = [account(), account()];
+  for (const { aws } of [some, none]) aws.setQuota('L-C4BD4855', 0);
+  none.aws.setQuota('L-7212CCBC', 0);
+  await succeed(some, spot);
+  expect(await refusal(none, spot)).toEqual({ 'quota for spot P instances': expect.stringContaining('quota is 0') });
+});
+
 it.each([
   ['starts tomorrow', { startsAt: 24 * 60, endsAt: 48 * 60 }, /is scheduled for/],
   ['EKS will empty before a trial can run', { startsAt: -60, endsAt: 45 }, /is usable only until/],

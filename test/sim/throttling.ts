@@ -1,6 +1,9 @@
 const BURST_SECONDS = 5;
 
-/** Gives each service in `rates` a token bucket of so many calls a second, and counts the calls that it refuses. */
+/**
+ * Gives each service in `rates` a token bucket of so many calls a second, and counts the calls that it refuses.
+ * The rates are a test's choice, not AWS's. EC2 documents 20 a second for reads and 5 for changes, with bursts of 100 and 50.
+ */
 export function throttleBeyond({ cloud, clock }, rates) {
   const buckets = new Map();
   const throttled = { count: 0 };

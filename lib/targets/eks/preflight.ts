@@ -8,7 +8,7 @@ import { Checklist, type Finding, refuse } from './checks/checklist.ts';
 import { liveHardware } from './checks/hardware.ts';
 import { checkImages } from './checks/images.ts';
 import { checkPool, type Reserved } from './checks/pool.ts';
-import { checkClusterQuota, checkQuotas, type Demand, takeTurns } from './checks/quota.ts';
+import { checkClusterQuota, checkGroupSize, checkQuotas, type Demand, takeTurns } from './checks/quota.ts';
 import { checkSecret } from './checks/secret.ts';
 import { checkVersion } from './checks/version.ts';
 import { jobPolicy } from './cluster/job-policy.ts';
@@ -82,6 +82,7 @@ export async function preflight(world: World, offline: Plan, replan: Replan): Pr
   const [checked, quotaTurns] = await Promise.all([
     Promise.all(plan.pools.map((pool) => checkPool(world, list, { plan, pool, ours }))),
     checkQuotas(world, list, plan.pools, plan.cluster.systemNode),
+    checkGroupSize(world, list, plan.pools),
   ]);
   const turns = new Map([...quotaTurns, ...reservationTurns(checked)]);
   const pools = checked.map(({ pool }) => ({ ...pool, after: turns.get(pool.id) ?? pool.after }));

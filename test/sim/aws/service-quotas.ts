@@ -2,6 +2,8 @@ import { awsError } from './errors.ts';
 import { page } from './requests.ts';
 
 export const CLUSTER_QUOTA = 'L-1194D53C';
+export const GROUP_SIZE_QUOTA = 'L-BD136A63';
+const EKS_DEFAULTS = { [CLUSTER_QUOTA]: 100, [GROUP_SIZE_QUOTA]: 450 };
 /** More than any test needs. A new account has 0 for every accelerated family. */
 const AMPLE_VCPUS = 100_000;
 
@@ -16,13 +18,16 @@ const FAMILIES = [
 
 const QUOTAS = [
   { ServiceCode: 'eks', QuotaCode: CLUSTER_QUOTA, QuotaName: 'Clusters' },
+  { ServiceCode: 'eks', QuotaCode: GROUP_SIZE_QUOTA, QuotaName: 'Nodes per managed node group' },
+  // Listed, but launches count against the quota for all of P.
+  { ServiceCode: 'ec2', QuotaCode: 'L-C4BD4855', QuotaName: 'All P5 Spot Instance Requests' },
   ...FAMILIES.flatMap(([, name, onDemand, spot]) => [
     { ServiceCode: 'ec2', QuotaCode: onDemand, QuotaName: `Running On-Demand ${name} instances` },
     { ServiceCode: 'ec2', QuotaCode: spot, QuotaName: `All ${name} Spot Instance Requests` },
   ]),
 ];
 
-export const quotaValue = (aws, code) => aws.quotas.get(code) ?? (code === CLUSTER_QUOTA ? 100 : AMPLE_VCPUS);
+export const quotaValue = (aws, code) => aws.quotas.get(code) ?? EKS_DEFAULTS[code] ?? AMPLE_VCPUS;
 
 export function quotaFor(aws, instanceType, market) {
   const [, , onDemand, spot] = FAMILIES.find(([family]) => family.test(instanceType));
@@ -44,7 +49,7 @@ export const operations = {
   GetAWSDefaultServiceQuota(aws, input) {
     const quota = view(aws, need(input));
     const Value = quota.QuotaName.includes('Standard') ? 5 : 0;
-    return { Quota: { ...quota, Value: quota.QuotaCode === CLUSTER_QUOTA ? 100 : Value } };
+    return { Quota: { ...quota, Value: EKS_DEFAULTS[quota.QuotaCode] ?? Value } };
   },
 
   ListServiceQuotas(aws, { ServiceCode, NextToken, MaxResults = 100 }) {

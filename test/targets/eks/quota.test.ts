@@ -6,7 +6,8 @@ import { quotaOf } from '../../../lib/targets/eks/checks/quota-codes.ts';
 const demandsOf = (amounts) => amounts.map((amount, index) => ({ pool: `p${index}`, amount }));
 
 it.each([
-  ['p5en.48xlarge', 'L-417A185B', 'L-C4BD4855'],
+  ['p5en.48xlarge', 'L-417A185B', 'L-7212CCBC'],
+  ['p6-b200.48xlarge', 'L-417A185B', 'L-7212CCBC'],
   ['p4d.24xlarge', 'L-417A185B', 'L-7212CCBC'],
   ['gr6.4xlarge', 'L-DB2E81BA', 'L-3819A6DF'],
   ['trn1.32xlarge', 'L-2C3B7624', 'L-6B0D517C'],

@@ -1,7 +1,13 @@
 export interface Quota {
   code: string;
   name: string;
+  /** Another quota that may be the one in force. The higher counts, so that no run is refused for the wrong one. */
+  alternative?: string;
 }
+
+const P_SPOT = 'L-7212CCBC';
+/** The EC2 guide gives spot P5 this quota of its own, while accounts in 2026 report one for all of P. */
+const P5_SPOT = 'L-C4BD4855';
 
 /** By instance family: its name in Service Quotas, and the codes of its vCPU quotas. The first match counts. */
 const CLASSES: [family: RegExp, name: string, onDemand: string, spot?: string][] = [
@@ -9,9 +15,7 @@ const CLASSES: [family: RegExp, name: string, onDemand: string, spot?: string][]
   [/^inf/, 'Inf', 'L-1945791B', 'L-B5D1601B'],
   [/^dl/, 'DL', 'L-6E869C2A', 'L-85EED4F7'],
   [/^hpc/, 'HPC', 'L-F7808C92'],
-  [/^p[234]/, 'P', 'L-417A185B', 'L-7212CCBC'],
-  [/^p5/, 'P', 'L-417A185B', 'L-C4BD4855'],
-  [/^p/, 'P', 'L-417A185B'],
+  [/^p/, 'P', 'L-417A185B', P_SPOT],
   [/^(g|vt)/, 'G and VT', 'L-DB2E81BA', 'L-3819A6DF'],
   [/^f/, 'F', 'L-74FC7D96', 'L-88CF9481'],
   [/^x/, 'X', 'L-7295265B', 'L-E3A00192'],
@@ -23,5 +27,6 @@ const CLASSES: [family: RegExp, name: string, onDemand: string, spot?: string][]
 export function quotaOf(instanceType: string, spot: boolean): Quota | undefined {
   const [, name, onDemandCode, spotCode] = CLASSES.find(([family]) => family.test(instanceType)) ?? [];
   const code = spot ? spotCode : onDemandCode;
-  return code ? { code, name: `${spot ? 'spot' : 'on-demand'} ${name} instances` } : undefined;
+  const alternative = code === P_SPOT ? P5_SPOT : undefined;
+  return code ? { code, name: `${spot ? 'spot' : 'on-demand'} ${name} instances`, alternative } : undefined;
 }

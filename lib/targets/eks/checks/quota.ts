@@ -13,6 +13,9 @@ import { type Checklist, type Finding, refuse } from './checklist.ts';
 import { type Quota, quotaOf } from './quota-codes.ts';
 
 const CLUSTERS_QUOTA = 'L-1194D53C';
+const GROUP_SIZE_QUOTA = 'L-BD136A63';
+/** The lowest default that it has had. */
+const SURE_GROUP_SIZE = 100;
 
 export interface Demand {
   pool: string;
@@ -58,7 +61,11 @@ async function checkVcpus(
   fixed: number,
   running: () => Promise<Instance[]>,
 ): Promise<Finding<number>> {
-  const limit = await limitOf(world, 'ec2', quota.code);
+  const [own, other = 0] = await Promise.all([
+    limitOf(world, 'ec2', quota.code),
+    quota.alternative ? tolerate(limitOf(world, 'ec2', quota.alternative), 'missing') : undefined,
+  ]);
+  const limit = Math.max(own, other);
   if (need + fixed > limit) {
     refuse(
       `${need + fixed} vCPUs are needed at once, and the quota is ${limit}: ask Service Quotas to raise ${quota.code}`,
@@ -110,4 +117,16 @@ export async function checkClusterQuota(world: World): Promise<Finding> {
   const detail = `the region has ${clusters.length} of the ${limit} clusters that its quota allows`;
   if (clusters.length >= limit) refuse(`${detail}: delete one, or ask Service Quotas to raise ${CLUSTERS_QUOTA}`);
   return { detail };
+}
+
+/** EKS would refuse the node group only after the run had paid for a control plane. */
+export async function checkGroupSize(world: World, list: Checklist, pools: Pool[]): Promise<void> {
+  const largest = Math.max(0, ...pools.map(({ count }) => count));
+  if (largest <= SURE_GROUP_SIZE) return;
+  await list.run('quota for nodes in a pool', async () => {
+    const limit = await limitOf(world, 'eks', GROUP_SIZE_QUOTA);
+    const detail = `the largest pool has ${largest} nodes, and the quota is ${limit}`;
+    if (largest > limit) refuse(`${detail}: ask Service Quotas to raise ${GROUP_SIZE_QUOTA}`);
+    return { detail };
+  });
 }

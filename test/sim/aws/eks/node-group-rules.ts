@@ -3,6 +3,7 @@ import { typeOf } from '../ec2/instance-types.ts';
 import { checkLaunch } from '../ec2/launch.ts';
 import { templateOf, versionNumber } from '../ec2/templates.ts';
 import { notImplemented } from '../errors.ts';
+import { GROUP_SIZE_QUOTA, quotaValue } from '../service-quotas.ts';
 import { EFFECTS } from './nodes.ts';
 import { invalidParameter, invalidRequest } from './requests.ts';
 
@@ -10,10 +11,10 @@ const AMI_TYPE =
   /^(?:AL2023_(?:x86_64_(?:STANDARD|NVIDIA|NEURON)|ARM_64_(?:STANDARD|NVIDIA))|BOTTLEROCKET_(?:x86_64|ARM_64)(?:_NVIDIA)?)$/;
 const MARKETS = { ON_DEMAND: 'on-demand', SPOT: 'spot', CAPACITY_BLOCK: 'capacity-block' };
 const LABEL_VALUE = /^([A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?)?$/;
-const MAX_NODES = 450;
 
-export function checkScaling({ minSize, maxSize, desiredSize }) {
-  if (!(minSize >= 0 && maxSize >= 1 && minSize <= desiredSize && desiredSize <= maxSize && maxSize <= MAX_NODES)) {
+export function checkScaling(aws, { minSize, maxSize, desiredSize }) {
+  const most = quotaValue(aws, GROUP_SIZE_QUOTA);
+  if (!(minSize >= 0 && maxSize >= 1 && minSize <= desiredSize && desiredSize <= maxSize && maxSize <= most)) {
     throw invalidParameter(`Invalid scaling config: min ${minSize}, desired ${desiredSize}, max ${maxSize}`);
   }
   return { min: minSize, max: maxSize, desired: desiredSize };

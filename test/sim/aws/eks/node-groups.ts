@@ -163,7 +163,7 @@ function create(aws, input) {
     issues: [],
     capacityType: input.capacityType ?? 'ON_DEMAND',
     instanceTypes: input.instanceTypes?.slice(),
-    size: checkScaling(input.scalingConfig ?? { minSize: 1, maxSize: 2, desiredSize: 2 }),
+    size: checkScaling(aws, input.scalingConfig ?? { minSize: 1, maxSize: 2, desiredSize: 2 }),
     ...checkLabels(input),
     ...resolveLaunch(aws, cluster, input),
     subnets: input.subnets.slice(),
@@ -187,7 +187,10 @@ export const operations = {
     idempotent(aws, 'UpdateNodegroupConfig', input, () => {
       const group = groupOf(aws, input);
       if (group.status !== 'ACTIVE') throw inUse('Nodegroup cannot be updated as it is currently not in Active State');
-      Object.assign(group.scaling, checkScaling({ ...view(group).nodegroup.scalingConfig, ...input.scalingConfig }));
+      Object.assign(
+        group.scaling,
+        checkScaling(aws, { ...view(group).nodegroup.scalingConfig, ...input.scalingConfig }),
+      );
       reconcile(aws, group.scaling);
       group.status = 'UPDATING';
       aws.after(aws.seconds.healthCheck, () => {
