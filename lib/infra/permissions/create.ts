@@ -42,6 +42,8 @@ export function preflight(): PolicyStatement[] {
 
 export function createAddons(resources: Resources): PolicyStatement[] {
   return [
+    // EKS has been seen to check a cluster's part under its URL's path, in place of its ARN.
+    allow('eks', ['DescribeAddon'], inClusters(resources, 'cluster', 'addon', '/clusters')),
     allow('eks', ['CreateAddon'], inClusters(resources, 'cluster'), taggedOurs(resources)),
     allow('eks', ['TagResource'], inClusters(resources, 'cluster', 'addon'), taggingOurs(resources)),
   ];
@@ -51,12 +53,7 @@ export function createCluster(resources: Resources): PolicyStatement[] {
   const parts = ['cluster', 'access-entry', 'podidentityassociation'];
   return [
     allow('eks', ['CreateCluster'], '*', taggingOurs(resources)),
-    // EKS has been seen to check an add-on under its URL's path, in place of its ARN.
-    allow(
-      'eks',
-      ['DescribeCluster', 'DescribeAddon', 'ListPodIdentityAssociations'],
-      inClusters(resources, 'cluster', 'addon', '/clusters'),
-    ),
+    allow('eks', ['DescribeCluster', 'ListPodIdentityAssociations'], inClusters(resources, 'cluster', '/clusters')),
     allow('eks', ['TagResource'], inClusters(resources, ...parts), taggingOurs(resources)),
     allow('eks', ['CreateAccessEntry', 'CreatePodIdentityAssociation'], inClusters(resources, 'cluster')),
     allow('eks', ['AssociateAccessPolicy', 'UpdateAddon'], inClusters(resources, 'access-entry', 'addon')),

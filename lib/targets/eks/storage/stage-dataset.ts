@@ -1,14 +1,12 @@
-import { CreateAddonCommand, EKSClient } from '@aws-sdk/client-eks';
 import type { CoreV1Event, V1Job, V1Pod } from '@kubernetes/client-node';
 import { serviceAccountName } from '../../../jobs/names.ts';
-import { tolerate } from '../../../runtime/aws-errors.ts';
 import { deploymentOf } from '../../../runtime/deployment.ts';
 import { PermanentError } from '../../../runtime/errors.ts';
 import type { Site } from '../../kubernetes/site.ts';
 import { DONE, type Progress, type Run, wait } from '../../target.ts';
+import { ensureManagedAddon } from '../cluster/addons.ts';
 import { clusterOf } from '../cluster-note.ts';
 import { onNewCluster } from '../site.ts';
-import { ownerTags } from '../tags.ts';
 import { CSI, type VolumeContext, volumeObjects } from './manifests.ts';
 import { STAGING_IMAGE, STAGING_LABEL, stagingJob } from './staging-job.ts';
 import { type DatasetSize, type Mount, noteOf, type VolumeStorage, volumesOf } from './volumes.ts';
@@ -37,17 +35,12 @@ function requireComplete(storage: VolumeStorage, expected: DatasetSize, report: 
   );
 }
 
-/** A driver that only mounts needs no AWS role. Whether it is up shows when the staging pod starts. */
-async function installDriver(run: Run, addonName: string): Promise<void> {
-  const { name: clusterName } = await clusterOf(run);
-  const command = new CreateAddonCommand({ clusterName, addonName, tags: ownerTags(run) });
-  await tolerate(run.world.aws(EKSClient).send(command), 'busy');
-}
-
 async function launch(run: Run, { api, namespace }: Site, context: VolumeContext, image: string): Promise<Progress> {
   const account = { apiVersion: 'v1', kind: 'ServiceAccount', namespace, name: serviceAccountName(run.id) };
   if (!(await api.get(account))) return wait(5, "the run's namespace");
-  await installDriver(run, CSI[context.storage.type].addon);
+  // A driver that only mounts needs no AWS role. Whether it is up shows when the staging pod starts.
+  const { addon } = CSI[context.storage.type];
+  if (!(await ensureManagedAddon(run, (await clusterOf(run)).name, addon))) return wait(5, `EKS to take ${addon}`);
   await Promise.all(volumeObjects(context).map((object) => api.apply(object)));
   await api.apply(stagingJob(context, image));
   return wait(5, `the dataset in ${context.storage.name}`);

@@ -105,6 +105,18 @@ describe('a run with storage', () => {
     expect(cost.items.filter(({ endedAt }) => endedAt === null)).toEqual([]);
   });
 
+  it('asks again for a driver that EKS was too busy to take', async () => {
+    const { sim, stack, calls } = account();
+    const asked = () => calls('EKS', 'CreateAddon').filter(({ input }) => input.addonName === 'aws-efs-csi-driver');
+    const busy = Object.assign(new Error('an update is in progress'), {
+      name: 'ResourceInUseException',
+      $metadata: {},
+    });
+    sim.cloud.fault = (call) => (call === asked()[0] ? busy : undefined);
+    const record = await stack.run(config({ data: { type: 'efs', dataset } }));
+    expect([record.status, asked().length]).toEqual(['succeeded', 2]);
+  });
+
   it('puts FSx and all of its pools in the one zone that offers every type', async () => {
     const { sim, stack, calls, gpus } = account();
     sim.compute.setOfferings('g6.xlarge', ['us-east-1a', 'us-east-1c']);
