@@ -22,10 +22,14 @@ export interface AlarmsProps {
   topic: Topic;
   sweep: IFunction;
   failedEvents: IQueue;
+  natGatewayId?: string;
 }
 
+/** Over $20 an hour. */
+const NAT_GB_AN_HOUR = 500;
+
 export class Alarms extends Construct {
-  constructor(scope: Construct, id: string, { resources, topic, sweep, failedEvents }: AlarmsProps) {
+  constructor(scope: Construct, id: string, { resources, topic, sweep, failedEvents, natGatewayId }: AlarmsProps) {
     super(scope, id);
     const period = Duration.minutes(SWEEP_PERIOD_MINUTES * 3);
     const count = (namespace: string, metricName: string, dimensionsMap: Record<string, string>): Metric =>
@@ -61,6 +65,21 @@ export class Alarms extends Construct {
         treatMissingData: TreatMissingData.BREACHING,
       }),
     ];
+    if (natGatewayId) {
+      const bytes = (name: string): Metric => count('AWS/NATGateway', name, { NatGatewayId: natGatewayId });
+      alarms.push(
+        new Alarm(this, 'NatTraffic', {
+          ...onAny,
+          alarmDescription: `Over ${NAT_GB_AN_HOUR} GB crossed the NAT gateway in an hour. maxCost does not count what jobs download or upload.`,
+          metric: new MathExpression({
+            expression: 'down + up',
+            usingMetrics: { down: bytes('BytesInFromDestination'), up: bytes('BytesInFromSource') },
+            period: Duration.hours(1),
+          }),
+          threshold: NAT_GB_AN_HOUR * 1e9,
+        }),
+      );
+    }
     for (const alarm of alarms) alarm.addAlarmAction(new SnsAction(topic));
   }
 }

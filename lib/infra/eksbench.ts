@@ -83,7 +83,13 @@ export class EksBench extends Construct {
     }
     this.runMachine = new Machines(this, 'Machines', id, functions).run;
     const { failedEvents } = new Cleaners(this, 'Cleaners', { resources, functions });
-    new Alarms(this, 'Alarms', { resources, topic, failedEvents, sweep: functions.sweep });
+    new Alarms(this, 'Alarms', {
+      resources,
+      topic,
+      failedEvents,
+      sweep: functions.sweep,
+      natGatewayId: network.natGatewayId,
+    });
 
     // CloudFormation deletes in reverse: first what starts runs, then the guard, and only then what runs need.
     const needed = this.node.children;

@@ -14,6 +14,8 @@ export class Network extends Construct implements VpcIds {
   readonly subnetIds: string[];
   /** Whether the stack made the VPC, and so deletes it. */
   readonly ownsVpc: boolean;
+  /** Known only in the stack's own VPC. */
+  readonly natGatewayId?: string;
   readonly securityGroupId: string;
   readonly storageSecurityGroupId: string;
 
@@ -21,6 +23,7 @@ export class Network extends Construct implements VpcIds {
     super(scope, id);
     const vpc = props.vpc ?? new BenchVpc(this, 'Own', props.zones ?? DEFAULT_ZONES);
     this.ownsVpc = !props.vpc;
+    if (vpc instanceof BenchVpc) this.natGatewayId = vpc.natGatewayId;
     this.vpcId = vpc.vpcId;
     this.subnetIds = 'subnetIds' in vpc ? vpc.subnetIds : vpc.selectSubnets({ onePerAz: true }).subnetIds;
     if (!('subnetIds' in vpc) && vpc.privateSubnets.length + vpc.isolatedSubnets.length === 0) {

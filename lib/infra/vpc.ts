@@ -23,6 +23,7 @@ const ANYWHERE = '0.0.0.0/0';
 export class BenchVpc extends Construct implements VpcIds {
   readonly vpcId: string;
   readonly subnetIds: string[];
+  readonly natGatewayId: string;
 
   constructor(scope: Construct, id: string, wanted: number | string[]) {
     super(scope, id);
@@ -52,6 +53,7 @@ export class BenchVpc extends Construct implements VpcIds {
       allocationId: new CfnEIP(this, 'NatAddress', { domain: 'vpc' }).attrAllocationId,
     });
     nat.addResourceDependency(attachment);
+    this.natGatewayId = nat.ref;
 
     const inside = new CfnRouteTable(this, 'PrivateRoutes', { vpcId });
     new CfnRoute(this, 'PrivateRoute', {

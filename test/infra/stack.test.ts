@@ -121,7 +121,7 @@ describe('the stack', () => {
   it('sends every alarm to a topic that alarms may publish to', () => {
     const alarms = resourcesOf(template, 'AWS::CloudWatch::Alarm');
     expect(alarms.map(({ AlarmActions }) => AlarmActions)).toEqual(
-      Array(4).fill([{ Ref: only('AWS::SNS::Topic').id }]),
+      Array(5).fill([{ Ref: only('AWS::SNS::Topic').id }]),
     );
     expect(only('AWS::CloudWatch::Alarm', /Leak/)).toMatchObject({
       Namespace: 'eksbench',
@@ -129,6 +129,10 @@ describe('the stack', () => {
       Dimensions: [{ Name: 'Deployment', Value: deploymentIn(template).id }],
     });
     expect(only('AWS::CloudWatch::Alarm', /Sweep/).TreatMissingData).toBe('breaching');
+    const { Threshold, Metrics } = only('AWS::CloudWatch::Alarm', /NatTraffic/);
+    const Dimensions = [{ Name: 'NatGatewayId', Value: { Ref: only('AWS::EC2::NatGateway').id } }];
+    const hourly = { MetricStat: { Period: 3600, Stat: 'Sum', Metric: { Namespace: 'AWS/NATGateway', Dimensions } } };
+    expect([Threshold, Metrics]).toMatchObject([500e9, [{ Expression: 'down + up' }, hourly, hourly]]);
     const fromAlarms = Match.objectLike({ Effect: 'Allow', Principal: { Service: 'cloudwatch.amazonaws.com' } });
     template.hasResourceProperties('AWS::SNS::TopicPolicy', {
       PolicyDocument: { Statement: Match.arrayWith([fromAlarms]) },
@@ -168,15 +172,17 @@ describe('the roles', () => {
     ...new Set(NAMES.filter((n) => granting(n, pattern).length).map((n) => FUNCTIONS[n].kind)),
   ];
 
-  it("fit IAM's limit on inline policies", () => {
+  it("fit IAM's limit on inline policies, with the longest names", () => {
+    const longest = fromContext({ stackName: 'a'.repeat(60), zones: 7 }).template;
+    // How much longer the names that CloudFormation makes up are than the logical ids that stand for them here.
+    const GENERATED = 650;
+    const resolve = (_, value) =>
+      value.Ref || value['Fn::Join'] || value['Fn::GetAtt']
+        ? flatten(value).replaceAll('us-east-2', 'ap-southeast-3')
+        : value;
     for (const name of NAMES) {
-      const resolved = statementsOf(template, name).map(({ Effect, actions, resources, Condition }) => ({
-        Effect,
-        Action: actions,
-        Resource: resources,
-        Condition,
-      }));
-      expect(JSON.stringify(resolved).length, name).toBeLessThan(10_240);
+      const statements = statementsOf(longest, name).map(({ actions, resources, ...statement }) => statement);
+      expect(JSON.stringify(statements, resolve).length + GENERATED, name).toBeLessThan(10_240);
     }
   });
 
