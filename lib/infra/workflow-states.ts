@@ -6,6 +6,7 @@ import type { Construct } from 'constructs';
 import type { StepName } from '../steps/names.ts';
 
 export type StepFunctions = Record<StepName, IFunction>;
+export type Rule = [when: sfn.Condition, next: sfn.IChainable];
 
 /** An account may allow only 10 Lambdas at once, and an idle VPC function fails its first call: these pass in time. */
 export function retryPatiently(errors: string[]): sfn.RetryProps {
@@ -54,12 +55,15 @@ export class States {
       .addRetry({ errors: [sfn.Errors.ALL], interval: Duration.seconds(1), backoffRate: 2, maxAttempts: 5 });
   }
 
-  /** Calls `task` again for as long as it answers `wait`. Other answers go to the rules that the caller adds. */
-  repeat(task: sfn.TaskStateBase, first: [sfn.Condition, sfn.IChainable][] = []): sfn.Choice {
+  /**
+   * Calls `task` again for as long as it answers `wait`. Other answers go to the rules that the caller adds.
+   * `after` follows each call, and must pass its answer on.
+   */
+  repeat(task: sfn.TaskStateBase, first: Rule[] = [], after?: sfn.TaskStateBase): sfn.Choice {
     const choice = new sfn.Choice(this.scope, `${task.id}: done?`);
     for (const [condition, next] of first) choice.when(condition, next);
     const pause = new sfn.Wait(this.scope, `${task.id}: wait`, { time: sfn.WaitTime.secondsPath('$.seconds') });
-    task.next(choice);
+    task.next(after?.next(choice) ?? choice);
     return choice.when(statusIs('wait'), pause.next(task));
   }
 

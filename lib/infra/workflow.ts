@@ -1,7 +1,7 @@
 import * as sfn from 'aws-cdk-lib/aws-stepfunctions';
 import { StepFunctionsStartExecution } from 'aws-cdk-lib/aws-stepfunctions-tasks';
 import { Construct } from 'constructs';
-import { onFailure, retryPatiently, States, type StepFunctions, statusIs } from './workflow-states.ts';
+import { onFailure, type Rule, retryPatiently, States, type StepFunctions, statusIs } from './workflow-states.ts';
 
 /** A step takes up to 9 of an execution's 25,000 history events. The rest are left for retries. */
 const STEPS_PER_EXECUTION = 1000;
@@ -91,22 +91,23 @@ export function poolWorkflow(parent: Construct, functions: StepFunctions): sfn.I
   const states = new States(scope, functions);
 
   const release = states.task('release-nodes');
+  release.next(states.task('copy-results', 'Copy last results'));
   const failed = onFailure(states.task('record-failure', 'Trials failed'), release);
   failed.next(release);
   const start = onFailure(states.task('start-nodes'), failed);
   const launch = onFailure(states.task('launch-job'), failed);
+  const copy = onFailure(states.task('copy-results', 'Copy previous results'), failed);
   const poll = onFailure(states.task('poll-status'), failed);
   const shed = onFailure(states.task('release-nodes', 'Shed nodes'), failed);
-  const copy = onFailure(states.task('copy-results'), failed);
 
   const historyFull = sfn.Condition.numberGreaterThan('$.steps', STEPS_PER_EXECUTION);
-  const handOver: [sfn.Condition, sfn.IChainable][] = [[historyFull, states.succeed('Hand over')]];
+  const handOver: Rule = [historyFull, states.succeed('Hand over')];
+  const stop: Rule = [statusIs('stop'), release];
 
-  states.repeat(start, handOver).when(statusIs('done'), launch).otherwise(release);
-  states.repeat(launch, handOver).when(statusIs('done'), poll).otherwise(release);
-  // Nodes that no later trial needs go before the results are copied.
-  states.repeat(poll, handOver).when(sfn.Condition.isPresent('$.keep'), shed.next(copy)).otherwise(copy);
-  copy.next(new sfn.Choice(scope, 'More trials?').when(statusIs('done'), launch).otherwise(release));
+  states.repeat(start, [stop, handOver]).otherwise(launch);
+  // No node waits for a copy: a trial's results are copied once the next has been launched, or the nodes released.
+  states.repeat(launch, [stop, handOver], copy).otherwise(poll);
+  states.repeat(poll, [stop, [sfn.Condition.isPresent('$.keep'), shed.next(launch)], handOver]).otherwise(launch);
 
   return start;
 }

@@ -42,6 +42,6 @@ export function stepsFor(
     'publish-results': bind(publishResultsStep, {}),
     'clear-cluster': bind(clearClusterStep, target),
     teardown: bind(teardownStep, target),
-    finish: bind(finishStep, {}),
+    finish: bind(finishStep, { unmarks: true }),
   };
 }

@@ -12,8 +12,10 @@ import { runRef } from './run.ts';
 import { stopRun } from './stop.ts';
 import { PROGRESS } from './trial-progress.ts';
 
-/** What a deployment does beyond the CLI when a run ends. */
+/** Where a deployment and the CLI differ when a run ends. */
 export interface FinishNeeds {
+  /** A Lambda may outlive its execution, so a deployment keeps the run's marker until a sweep has looked again. */
+  unmarks?: true;
   releaseSlot?(world: World, runId: string): Promise<void>;
   announce?(run: RunRef, record: RunRecord): Promise<void>;
 }
@@ -56,8 +58,7 @@ export async function finishRun(run: RunRef, needs: FinishNeeds): Promise<RunRec
   );
   await saveRun(world.results, record);
   await Promise.all([needs.announce?.(run, record), dropWorkingFiles(run)]);
-  // In a deployment a step may outlive its execution, so there the marker stays until a sweep has looked again.
-  if (!needs.releaseSlot && record.teardown.status === 'clean') await world.results.blobs.delete([activeKey(run.id)]);
+  if (needs.unmarks && record.teardown.status === 'clean') await world.results.blobs.delete([activeKey(run.id)]);
   return record;
 }
 

@@ -17,7 +17,7 @@ const LONGEST_WAIT_SECONDS = 45;
 
 const noteOf = ({ name, pool }: PhaseId): string => `phases/${name}${pool ? `.${pool}` : ''}`;
 
-export function readPhase(run: RunRef, id: PhaseId): Promise<Phase | undefined> {
+function readPhase(run: RunRef, id: PhaseId): Promise<Phase | undefined> {
   return run.state.get<Phase>(noteOf(id));
 }
 

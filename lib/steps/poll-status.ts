@@ -82,13 +82,15 @@ async function watch(
   return { launchedAt, ...(await capture.close({ endedAt: clock.now(), ...watched.end })) };
 }
 
-/** How many nodes to keep, if that is fewer than this trial used. Lanes that share a pool release it only at the end. */
-async function nodesToKeep(run: LoadedRun, lane: LaneMessage, cancelled: boolean): Promise<{ keep?: number }> {
-  const trials = await laneTrials(run, lane);
+/** Moves the lane on, with fewer nodes if the next trial needs fewer. Lanes that share a pool keep all of it. */
+async function nextTrial(run: LoadedRun, lane: LaneMessage, cancelled: boolean): Promise<Answer<LaneMessage>> {
+  const [ended, next] = (await laneTrials(run, lane)).slice(lane.position, lane.position + 2);
+  const message = { ...onward(lane), position: lane.position + 1 };
+  if (cancelled || !ended || !next) return { ...message, status: 'stop' };
   // A lane's node counts never rise.
-  const next = cancelled ? 0 : (trials[lane.position + 1]?.case.nodeCount ?? 0);
-  const fewer = run.plan.parallel === 1 && next < (trials[lane.position]?.case.nodeCount ?? 0);
-  return next === 0 || (fewer && run.plan.target === 'eks') ? { keep: next } : {};
+  const keep = next.case.nodeCount;
+  const sheds = run.plan.target === 'eks' && run.plan.parallel === 1 && keep < ended.case.nodeCount;
+  return { ...message, ...DONE, ...(sheds && { keep }) };
 }
 
 /** Watches the job and streams its logs for most of a Lambda's life, then hands over a cursor. */
@@ -97,7 +99,7 @@ export async function pollStatusStep(world: World, input: LaneMessage, target: N
   const trial = await trialAt(run, input);
   const before = await readProgress(run, trial.id);
   // Only the run's last step removes the note.
-  if (!before) return { ...onward(input), ...DONE, keep: 0 };
+  if (!before) return { ...onward(input), status: 'stop' };
 
   const after = before.end
     ? before
@@ -110,7 +112,6 @@ export async function pollStatusStep(world: World, input: LaneMessage, target: N
   }
 
   if (!before.end) await run.state.create(endNote(trial.id), after);
-  const shed = await nodesToKeep(run, input, after.end.status === 'cancelled');
   await target.removeJob(run, trial);
-  return { ...onward(input), ...DONE, ...shed };
+  return nextTrial(run, input, after.end.status === 'cancelled');
 }

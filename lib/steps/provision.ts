@@ -19,7 +19,6 @@ function provisioning<Name extends Action>(name: StepName, action: Name, needs: 
   return async (world, { runId }, target) => {
     const run = await loadRun(world, runId);
     const act: (run: Run) => Promise<Progress> = target[action];
-    if (action === 'stageDataset' && run.plan.storage.length === 0) return { runId, status: 'done' };
     const after = { needs: needs.map((step) => ({ name: step })) };
     return { runId, ...(await advancePhase(run, { name }, after, () => act(run))) };
   };
@@ -29,4 +28,9 @@ export const createClusterStep = provisioning('create-cluster', 'createCluster')
 export const startSystemNodeStep = provisioning('start-system-node', 'startSystemNode');
 export const installAddonsStep = provisioning('install-addons', 'installAddons');
 export const createStorageStep = provisioning('create-storage', 'createStorage');
-export const stageDatasetStep = provisioning('stage-dataset', 'stageDataset', ['create-cluster']);
+
+const staging = provisioning('stage-dataset', 'stageDataset', ['create-cluster']);
+
+/** Without storage there is no reason to wait for the cluster. */
+export const stageDatasetStep: Step<'stageDataset'> = async (world, { runId }, target) =>
+  (await loadRun(world, runId)).plan.storage.length > 0 ? staging(world, { runId }, target) : { runId, status: 'done' };

@@ -2,7 +2,7 @@ import { timestamp } from '../runtime/clock.ts';
 import type { World } from '../runtime/world.ts';
 import type { Target } from '../targets/target.ts';
 import { type LaneMessage, onward } from './messages.ts';
-import { endPhase, type PhaseId, readPhase } from './phase.ts';
+import { endPhase } from './phase.ts';
 import { type LoadedRun, lanesOf, loadRun } from './run.ts';
 import { poolOf } from './start-nodes.ts';
 
@@ -22,13 +22,12 @@ export async function releaseNodesStep(
 ): Promise<LaneMessage & { status: 'released' }> {
   const run = await loadRun(world, input.runId);
   const pool = poolOf(run, input.pool);
-  const phase: PhaseId = { name: 'release-nodes', pool: pool.id };
   if (input.keep) {
     await target.releaseNodes(run, pool, input.keep);
-  } else if ((await isLastLane(run, input)) && !(input.keep === undefined && (await readPhase(run, phase)))) {
+  } else if (await isLastLane(run, input)) {
     const startedAt = timestamp(world.clock);
     await target.releaseNodes(run, pool, 0);
-    await endPhase(run, phase, startedAt);
+    await endPhase(run, { name: 'release-nodes', pool: pool.id }, startedAt);
   }
   return { ...onward(input), status: 'released' };
 }

@@ -121,7 +121,7 @@ function breakLaunches({ lambda, cloud }) {
   let launches = 0;
   lambda.onInvoke = ({ caller, die }) => caller.name === 'launch-job' && ++launches === 1 && die();
   const isSecond = ({ caller }) =>
-    caller.name === 'launch-job' && lambda.invocations.some((it) => it.caller.name === 'copy-results');
+    caller.name === 'launch-job' && lambda.invocations.some((it) => it.caller.name === 'poll-status');
   cloud.fault = (call) =>
     isSecond(call) ? Object.assign(new Error('refused'), { name: 'PermanentError' }) : undefined;
 }

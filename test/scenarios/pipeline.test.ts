@@ -42,13 +42,16 @@ describe('a run that succeeds', () => {
     expect(sim.events.sent.map(({ detail }) => detail.status)).toEqual(['succeeded', 'succeeded', 'succeeded']);
   });
 
-  test('saves each trial before the next starts, and publishes before the cluster is gone', async () => {
+  test('saves each trial as the next starts, keeps no node waiting for that, and publishes before the cluster is gone', async () => {
     const { sim, stack } = account();
     const record = await stack.run(config({ experiments: [experiment({ repeat: 2 })] }));
     const savedAt = (suffix, isWanted) =>
       callsOf(sim, 'PutObject').find(({ input }) => input.Key.endsWith(suffix) && isWanted(JSON.parse(input.Body))).at;
     const hasSucceeded = ({ status }) => status === 'succeeded';
-    expect(savedAt(`${record.trials[0].id}/trial.json`, hasSucceeded)).toBeLessThan(sim.workloads.started[1].at);
+    const [first, last] = record.trials.map(({ id }) => savedAt(`${id}/trial.json`, hasSucceeded));
+    expect(first).toBeGreaterThan(savedAt(`${record.trials[1].id}/trial.json`, ({ status }) => status === 'running'));
+    expect(first).toBeLessThan(sim.workloads.started[1].at + 1000);
+    expect(last).toBeGreaterThan(callsOf(sim, 'TerminateInstances')[0].at);
     expect(savedAt('run.json', hasSucceeded)).toBeLessThan(callsOf(sim, 'DeleteCluster').at(-1).at);
   });
 
