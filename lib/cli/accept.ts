@@ -3,7 +3,7 @@ import { judgements } from '../report/findings.ts';
 import { saveRun } from '../results/runs.ts';
 import { InputError } from '../runtime/errors.ts';
 import { saveReport } from '../steps/publish-results.ts';
-import { EXIT, plain, print, printJson } from './output.ts';
+import { EXIT, print, printable, printJson } from './output.ts';
 import { findRun, openResults, type StoreOptions } from './store.ts';
 
 export async function main([name = '']: string[], options: StoreOptions): Promise<number> {
@@ -25,7 +25,7 @@ export async function main([name = '']: string[], options: StoreOptions): Promis
     printJson({ id: record.id, accepted: record.expectations.filter(({ status }) => status === 'failed') });
     return EXIT.ok;
   }
-  for (const subject of new Set(missed.map(({ subject }) => subject))) print(plain(`Accepted: ${subject}`));
+  for (const subject of new Set(missed.map(({ subject }) => subject))) print(printable(`Accepted: ${subject}`));
   print(
     `The baseline starts again from this run, and is formed after ${MIN_BASELINE_RUNS - 1} more. Limits set by min and max still hold.`,
   );

@@ -4,7 +4,7 @@ import { InputError } from '../runtime/errors.ts';
 import { runRef } from '../steps/run.ts';
 import { stopRun } from '../steps/stop.ts';
 import type { RunRef } from '../targets/target.ts';
-import { EXIT, plain, print, printJson } from './output.ts';
+import { EXIT, print, printable, printJson } from './output.ts';
 import { isDriven } from './owner.ts';
 import { Progress } from './progress.ts';
 import { wrapUpDeadRun } from './revive.ts';
@@ -48,7 +48,7 @@ export async function main([name = '']: string[], options: StoreOptions & { deta
   else if (status === 'pending') print(`Run ${run.id} is stopping.`);
   else
     print(
-      plain(
+      printable(
         [
           `Run ${run.id} ${active ? 'is' : 'had already ended:'} ${record.status}; teardown ${status}.`,
           ...leftovers.map(({ type, id }) => `  ${type} ${id}`),

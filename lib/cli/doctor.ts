@@ -9,7 +9,7 @@ import { limitOf } from '../targets/eks/checks/quota.ts';
 import { quotaOf } from '../targets/eks/checks/quota-codes.ts';
 import { awsAdvice } from './aws-advice.ts';
 import { cliClients } from './clients.ts';
-import { EXIT, plain, print, printJson } from './output.ts';
+import { EXIT, print, printable, printJson } from './output.ts';
 import { openStack } from './stack.ts';
 
 /** The smallest GPU instance of each quota, and its vCPUs. */
@@ -96,6 +96,6 @@ export async function main(_: string[], options: { stack?: string; json?: boolea
   const checks = (await Promise.all([awsChecks(options.stack ?? DEFAULT_STACK), kubeconfigCheck()])).flat();
   const lines = checks.map(({ name, status, detail }) => `${MARKS[status].padEnd(8)}${name.padEnd(14)}${detail}`);
   if (options.json) printJson({ checks });
-  else print(plain(lines.join('\n')));
+  else print(printable(lines.join('\n')));
   return checks.some(({ status }) => status === 'failed') ? EXIT.failed : EXIT.ok;
 }

@@ -8,7 +8,7 @@ import { trialKey } from '../results/layout.ts';
 import { chainOf, listParts } from '../results/log-parts.ts';
 import type { RunRecord, TrialRecord } from '../results/record.ts';
 import { InputError } from '../runtime/errors.ts';
-import { EXIT, plain, printJson, warn } from './output.ts';
+import { EXIT, printable, printJson, warn } from './output.ts';
 import { findRun, openResults, type StoreOptions } from './store.ts';
 
 interface StoredLog {
@@ -47,7 +47,7 @@ async function* bytesOf(blobs: Blobs, { keys }: StoredLog): AsyncIterable<Buffer
 /** A log must not steer a terminal. Carriage returns stay, or each update of a progress bar would take a line. */
 async function* forTerminal(chunks: Readable): AsyncIterable<string> {
   for await (const chunk of chunks.setEncoding('utf8')) {
-    yield stripVTControlCharacters(chunk).split('\r').map(plain).join('\r');
+    yield stripVTControlCharacters(chunk).split('\r').map(printable).join('\r');
   }
 }
 

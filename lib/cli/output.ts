@@ -10,13 +10,13 @@ export function printJson(value: unknown): void {
 }
 
 /** Control characters in a log line or a name must not steer the terminal. */
-export function plain(text: string): string {
+export function printable(text: string): string {
   return text.replace(/[^\P{Cc}\n\t]/gu, '\uFFFD');
 }
 
 /** Progress or a problem, on standard error. */
 export function warn(text: string): void {
-  process.stderr.write(`${plain(text)}\n`);
+  process.stderr.write(`${printable(text)}\n`);
 }
 
 export function wantsColor(): boolean {

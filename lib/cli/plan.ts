@@ -3,7 +3,7 @@ import { loadPlan } from '../plan/load.ts';
 import type { TargetName } from '../plan/plan.ts';
 import { InputError } from '../runtime/errors.ts';
 import { diskProject, folderBeside } from '../source/disk-project.ts';
-import { EXIT, plain, print, printJson, warn } from './output.ts';
+import { EXIT, print, printable, printJson, warn } from './output.ts';
 import { describePlan } from './plan-overview.ts';
 
 interface PlanOptions {
@@ -41,6 +41,6 @@ export async function main([file = '']: string[], options: PlanOptions): Promise
     });
     const pools = plan.pools.map((pool) => ({ ...pool, instanceType: pool.nodes?.instanceType }));
     printJson({ ...plan, trials, pools, estimate: estimatePlan(plan) ?? null });
-  } else print(plain(describePlan(plan)));
+  } else print(printable(describePlan(plan)));
   return EXIT.ok;
 }

@@ -5,7 +5,7 @@ import type { Phase, RunRecord, TrialRecord } from '../results/record.ts';
 import { currentTrials, hasEnded, readRun } from '../results/runs.ts';
 import { messageOf } from '../runtime/errors.ts';
 import type { RunRef } from '../targets/target.ts';
-import { plain, warn } from './output.ts';
+import { printable, warn } from './output.ts';
 
 const SPINNER = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
 /** A wait is worth a plain line once it has lasted this long. */
@@ -129,7 +129,7 @@ export class Progress {
     const doing = [...this.phases, ...running, ...lines].slice(0, 4).join(', ');
     const spinner = SPINNER[this.frame++ % SPINNER.length];
     this.live?.(
-      plain(
+      printable(
         `${spinner} ${formatDuration(Math.floor((now - this.since) / 1000))}  ${this.ended}/${this.trials.length} trials  ${doing}`,
       ),
     );

@@ -1,7 +1,7 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { InputError, messageOf } from '../runtime/errors.ts';
-import { plain, print, printJson } from './output.ts';
+import { print, printable, printJson } from './output.ts';
 
 /** Writes the file that `--out` names, and says where. `-` is standard output. */
 export async function saveOutput(file: string, text: string, json: boolean | undefined): Promise<void> {
@@ -13,5 +13,5 @@ export async function saveOutput(file: string, text: string, json: boolean | und
     throw new InputError(`--out ${file} cannot be written: ${messageOf(error)}`);
   }
   if (json) printJson({ file });
-  else print(plain(file));
+  else print(printable(file));
 }

@@ -5,7 +5,7 @@ import { messageOf } from '../runtime/errors.ts';
 import type { World } from '../runtime/world.ts';
 import { runRef } from '../steps/run.ts';
 import type { Swept } from '../steps/sweep.ts';
-import { EXIT, plain, print, printJson, warn } from './output.ts';
+import { EXIT, print, printable, printJson, warn } from './output.ts';
 import { isDriven } from './owner.ts';
 import { wrapUpDeadRun } from './revive.ts';
 import { openWorld, type StoreOptions } from './store.ts';
@@ -56,6 +56,6 @@ export async function main(
     ...leftovers.map(({ type, id, detail }) => `  ${type} ${id}${detail ? `: ${detail}` : ''}`),
   ]);
   if (options.json) printJson(swept);
-  else print(plain(lines.join('\n')) || 'Nothing to sweep.');
+  else print(printable(lines.join('\n')) || 'Nothing to sweep.');
   return swept.some(({ leftovers }) => leftovers.length > 0) ? EXIT.leaked : EXIT.ok;
 }

@@ -85,7 +85,7 @@ const PARSER_OF_PROGRAM: [RegExp, string][] = [
   [/_synthetic_benchmark\.py/, 'horovod'],
   [/pretrain_(gpt|bert|t5)\.py/, 'megatron'],
   [/torchtitan/, 'torchtitan'],
-  [/vllm\W{1,3}bench\W{1,3}serve|benchmark_serving\.py/, 'vllm'],
+  [/vllm\W{1,3}bench\W{1,3}(serve|throughput|latency)|benchmark_serving\.py/, 'vllm'],
   [/"fio[" ]/, 'fio'],
 ];
 

@@ -7,7 +7,7 @@ import type { Reading } from './number.ts';
 import type { MetricKind, Outcome, Values } from './parsers/parser.ts';
 import { parserNamed } from './parsers.ts';
 import { type LogState, startLog } from './reader.ts';
-import { scopeIn } from './scope.ts';
+import { scopeOf } from './scope.ts';
 import { type Across, type Metric, type MetricSpec, type Replica, readsReplica } from './spec.ts';
 import { measureTasks, TASK_METRICS, type TaskTimes } from './tasks.ts';
 
@@ -104,7 +104,7 @@ function toQuestion(spec: MetricSpec, index: number, files: FileState[]): Questi
     };
   }
   const { name, unit, better = null, across } = spec;
-  const per = spec.per === 'job' ? (scopeIn(unit) ?? scopeIn(name) ?? 'job') : spec.per;
+  const per = scopeOf(spec);
   const common = { label: name, kinds: { [name]: { unit, better, per } }, across, independent: false };
   const outcome = (reading: Reading | null | undefined): Outcome | undefined =>
     typeof reading === 'number' ? { values: { [name]: reading } } : (reading ?? undefined);

@@ -9,6 +9,11 @@ export function scopeIn(text: string): Scope | undefined {
   return word === undefined ? undefined : word === 'replica' ? 'replica' : 'gpu';
 }
 
+/** `per`, unless that is the default and the unit or the name says otherwise. */
+export function scopeOf({ name, unit, per }: { name: string; unit: string; per: Scope }): Scope {
+  return per === 'job' ? (scopeIn(unit) ?? scopeIn(name) ?? per) : per;
+}
+
 export function withoutScope(text: string): string {
   return text.replace(SCOPE, '');
 }

@@ -1,5 +1,6 @@
 import { poolDisk, SYSTEM_DISK, SYSTEM_NODE } from './catalogue.ts';
 import { sizeFileSystem } from './file-systems.ts';
+import { laneCount } from './lanes.ts';
 import type { Case, Plan, Pool, Price } from './plan.ts';
 import { CONTROL_PLANE_PRICES, diskPrice, POLLER_PRICE } from './prices.ts';
 
@@ -48,12 +49,6 @@ function nodeUsdPerHour({ nodes }: Pool): number | null {
   return nodes && price ? price.usdPerHour + diskPrice(poolDisk(nodes.diskGiB)).usdPerHour : null;
 }
 
-/** How many trials of a pool are watched at once. */
-export function pollersOf(plan: Plan, pool: Pool): number {
-  const cases = new Set(plan.cases.filter((each) => each.pool === pool.id).map(({ id }) => id));
-  return Math.min(plan.parallel, plan.trials.filter((trial) => cases.has(trial.case)).length);
-}
-
 function estimatePool(plan: Plan, pool: Pool, cases: Map<string, Case>, secondsLeft: number): PoolEstimate {
   const each = nodeUsdPerHour(pool);
   const usdPerHour = each === null ? null : each * pool.count;
@@ -73,7 +68,7 @@ function estimatePool(plan: Plan, pool: Pool, cases: Map<string, Case>, secondsL
     if (id === pool.id) spend((timeouts.startSeconds + (timeouts.runSeconds ?? Infinity)) / plan.parallel, nodeCount);
   }
   const watched = (usd: number | null, span: number): number | null =>
-    usd === null ? null : usd + (pollersOf(plan, pool) * POLLER_PRICE.usdPerHour * span) / 3600;
+    usd === null ? null : usd + (laneCount(plan, pool) * POLLER_PRICE.usdPerHour * span) / 3600;
   return {
     pool: pool.id,
     usdPerHour,

@@ -6,6 +6,7 @@ import { mapLeaves, unwrapped } from '../config/values.ts';
 import { sharesWork } from '../jobs/replicas.ts';
 import { checkParserOptions, PARSER_NAMES, parserNamed } from '../metrics/parsers.ts';
 import { checkPattern } from '../metrics/pattern.ts';
+import { scopeOf } from '../metrics/scope.ts';
 import type { Direction, MetricSpec } from '../metrics/spec.ts';
 import { TASK_METRICS } from '../metrics/tasks.ts';
 import type { Variant } from './context.ts';
@@ -36,10 +37,10 @@ function toSpec(metric: MetricConfig, place: Place): MetricSpec | undefined {
 
 /** A sum of per-replica or per-GPU values is recorded as the job's, so it must have a term for each. */
 function whySumMisleads(spec: MetricSpec, job: Job, { value }: Variant): string | undefined {
-  if (spec.type === 'parser' || spec.across !== 'sum' || spec.per === 'job') return undefined;
+  if (spec.type === 'parser' || spec.across !== 'sum' || scopeOf(spec) === 'job') return undefined;
   const working = job.roles.filter(({ name, replicas }) => replicas > 0 && sharesWork(job, name));
   const read: { gpus?: number }[] = spec.role === 'service' ? Object.values(value.services) : working;
-  if (spec.per === 'gpu' && read.some(({ gpus = 0 }) => gpus > 1))
+  if (scopeOf(spec) === 'gpu' && read.some(({ gpus = 0 }) => gpus > 1))
     return "a sum over replicas of one GPU's value covers neither a GPU nor the job";
   if (spec.role === 'service') return undefined;
   if (spec.type === 'pattern' && !spec.role && launcherOf(job))

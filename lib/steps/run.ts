@@ -1,4 +1,5 @@
 import { parse } from 'node:path';
+import { laneCount } from '../plan/lanes.ts';
 import type { Plan, TargetName } from '../plan/plan.ts';
 import type { Check } from '../results/record.ts';
 import type { Results } from '../results/results.ts';
@@ -87,13 +88,10 @@ export function trialPlans({ pools, cases, trials }: Plan): TrialPlan[] {
   });
 }
 
-/** Every pool gets `parallel` lanes, or one for each trial if it has fewer. */
 export function lanesOf(runId: string, plan: Plan): Lane[] {
-  const trials = trialPlans(plan);
-  return plan.pools.flatMap((pool) => {
-    const length = Math.min(plan.parallel, trials.filter((trial) => trial.pool === pool).length);
-    return Array.from({ length }, (_, slot) => ({ runId, pool: pool.id, slot }));
-  });
+  return plan.pools.flatMap((pool) =>
+    Array.from({ length: laneCount(plan, pool) }, (_, slot) => ({ runId, pool: pool.id, slot })),
+  );
 }
 
 /** A pool's trials are dealt out to its lanes in turn. */

@@ -185,6 +185,7 @@ describe('metrics and expect', () => {
     [{ matrix: { n: [1] }, expect: { score: { where: { n: 2 }, min: 1 } } }, /would check nothing/],
     [{ metrics: [{ ...score, better: undefined }], expect: { score: { maxRegression: '5%' } } }, /which way is worse/],
     [{ gpus: 2, metrics: [{ ...score, per: 'gpu', across: 'sum' }] }, /covers neither/],
+    [{ gpus: 2, metrics: [{ ...score, unit: 'tok/s/GPU', across: 'sum' }] }, /covers neither/],
     [
       {
         services: { llm: { command: 'serve', gpus: 4 } },

@@ -42,7 +42,7 @@ it('reports every problem at once, field failure 12 (no quota) among them, and c
     ),
     'AMI of pool g5-2xlarge': expect.stringMatching(/is arm64, but g5.2xlarge is x86_64/),
     [`image ${ECR}/train:v2`]: expect.stringContaining('is not in ECR'),
-    'secret TOKEN': expect.stringContaining('eksbench/absent'),
+    secrets: expect.stringContaining('eksbench/absent'),
     'storage data': expect.stringContaining('holds no files'),
   });
 });
@@ -179,5 +179,5 @@ it('goes on when the plan step is denied a secret that the run may read', async 
   denyInPlan(sim, 'GetSecretValue');
   const secrets = { TOKEN: { secretsManager: 'eksbench/token' } };
   const record = await stack.run(config(experiment('g6.xlarge', { secrets: ['TOKEN'] }), { secrets }));
-  expect([record.status, Object.keys(having(record, 'not-made'))]).toEqual(['succeeded', ['secret TOKEN']]);
+  expect([record.status, Object.keys(having(record, 'not-made'))]).toEqual(['succeeded', ['secrets']]);
 });

@@ -77,7 +77,7 @@ export async function preflight(world: World, offline: Plan, replan: Replan): Pr
     list.run('quota for clusters', () => checkClusterQuota(world)),
     list.run('pod identity', () => checkJobPolicy(world, offline)),
     checkImages(world, list, offline),
-    ...offline.secrets.map((secret) => list.run(`secret ${secret.name}`, () => checkSecret(world, secret))),
+    ...offline.secrets.map((secret) => list.run('secrets', () => checkSecret(world, secret))),
   ]);
   const [checked, quotaTurns] = await Promise.all([
     Promise.all(plan.pools.map((pool) => checkPool(world, list, { plan, pool, ours }))),

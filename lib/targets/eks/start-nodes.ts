@@ -1,7 +1,7 @@
 import { AutoScalingClient, UpdateAutoScalingGroupCommand } from '@aws-sdk/client-auto-scaling';
 import type { Instance } from '@aws-sdk/client-ec2';
 import type { Nodegroup } from '@aws-sdk/client-eks';
-import { pollersOf } from '../../plan/estimate.ts';
+import { laneCount } from '../../plan/lanes.ts';
 import type { Pool } from '../../plan/plan.ts';
 import { POLLER_PRICE } from '../../plan/prices.ts';
 import { faultOf } from '../../runtime/aws-errors.ts';
@@ -104,7 +104,7 @@ async function accept(
   const pollers = {
     what: 'Lambda that watches trials',
     pool: pool.id,
-    count: pollersOf(run.plan, pool),
+    count: laneCount(run.plan, pool),
     price: POLLER_PRICE,
   };
   await Promise.all([

@@ -9,5 +9,5 @@ export async function checkSecret(world: World, secret: Secret): Promise<Finding
   await resolveSecrets(world, [secret]).catch((error: Error) => {
     throw faultOf(error.cause) === 'denied' ? error.cause : error;
   });
-  return { detail: 'it is readable' };
+  return { detail: `${secret.name} is readable` };
 }
