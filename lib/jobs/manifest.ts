@@ -1,3 +1,4 @@
+import type { V1Container } from '@kubernetes/client-node';
 import type { KindName, Role } from '../plan/plan.ts';
 import type { PodGroup } from './kind.ts';
 import { tasksOf } from './kinds/job.ts';
@@ -63,13 +64,15 @@ function notOneJob(objects: KubeObject[], count: number): string {
   return `the file holds ${found.join(', ') || 'nothing'}, and needs one of ${known.join(', ')}`;
 }
 
-function amountOf({ container: { resources } }: PodGroup, resource: string): string | undefined {
+function amountOf({ resources }: V1Container, resource: string): string | undefined {
   const amount = resources?.requests?.[resource] ?? resources?.limits?.[resource];
   return amount === undefined ? undefined : String(amount);
 }
 
 function roleOf(group: PodGroup): Role {
-  const [cpu, memory] = [amountOf(group, 'cpu'), amountOf(group, 'memory')];
+  const [cpu, memory] = [amountOf(group.container, 'cpu'), amountOf(group.container, 'memory')];
+  const devices = (resource: string): number =>
+    group.template.spec.containers.reduce((sum, each) => sum + (Number(amountOf(each, resource)) || 0), 0);
   const { image, command = [], args = [] } = group.container;
   return {
     name: group.role,
@@ -78,7 +81,7 @@ function roleOf(group: PodGroup): Role {
     image,
     ...(command.length + args.length > 0 && { command: [...command, ...args] }),
     env: {},
-    gpus: Math.max(...Object.values(ACCELERATORS).map((resource) => Number(amountOf(group, resource)) || 0)),
+    gpus: Math.max(...Object.values(ACCELERATORS).map(devices)),
     resources: { ...(cpu && { cpu }), ...(memory && { memory }) },
   };
 }

@@ -30,7 +30,7 @@ export function equipPod(context: JobContext, template: PodTemplate, container: 
   mountStorage(context, pod, container);
 }
 
-function secretEnv({ plan, case: trialCase, runId }: JobContext): V1EnvVar[] {
+export function secretEnv({ plan, case: trialCase, runId }: JobContext): V1EnvVar[] {
   return plan.secrets
     .filter(({ name }) => trialCase.secrets.includes(name))
     .flatMap((secret) =>

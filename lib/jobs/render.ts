@@ -1,7 +1,7 @@
 import { attachFiles } from './attach.ts';
 import type { JobContext } from './context.ts';
 import { requestEfa, showNcclTransport } from './efa.ts';
-import { noteExtras } from './extras.ts';
+import { containersBeside, noteExtras } from './extras.ts';
 import type { JobObjects, PodGroup } from './kind.ts';
 import { KINDS } from './kinds.ts';
 import { adoptCompanions, claim } from './manifest/companions.ts';
@@ -10,11 +10,11 @@ import { splitManifest } from './manifest/split.ts';
 import { jobName, ROLE_LABEL, trialLabels } from './names.ts';
 import { addLabels, type KubeObject } from './objects.ts';
 import { waitForPeers } from './peers.ts';
-import { equipPod } from './pod.ts';
+import { equipPod, secretEnv } from './pod.ts';
 import { isCompute } from './replicas.ts';
 import { serviceEnv } from './services.ts';
 import { spread } from './spread.ts';
-import { defaultEnv, literalEnv, setEnv } from './text.ts';
+import { defaultEnv, literalEnv, replaceEnv, setEnv } from './text.ts';
 
 export { renderService } from './services.ts';
 
@@ -57,9 +57,11 @@ function efaUsers(compute: PodGroup[]): PodGroup[] {
 
 function equipGroup(context: JobContext, group: PodGroup): void {
   const { template, container, role } = group;
+  const env = literalEnv(context.case.job.manifest?.env ?? {});
   noteExtras(template, container);
+  for (const extra of containersBeside(template, container)) replaceEnv(extra, [...secretEnv(context), ...env]);
   addLabels(template, { ...trialLabels(context.runId, context.trial), [ROLE_LABEL]: role });
-  setEnv(container, literalEnv(context.case.job.manifest?.env ?? {}));
+  setEnv(container, env);
   defaultEnv(container, literalEnv(serviceEnv(context)));
   showNcclTransport(context, container);
   waitForPeers(context, group);

@@ -26,6 +26,11 @@ export function defaultEnv(container: V1Container, entries: V1EnvVar[]): void {
   );
 }
 
+/** Replaces the entries that the container has already, and adds none. */
+export function replaceEnv(container: V1Container, entries: V1EnvVar[]): void {
+  container.env &&= container.env.map((own) => entries.find(({ name }) => name === own.name) ?? own);
+}
+
 /** The shell that a container's command starts with, which its image must therefore have. */
 export function shellOf(container: V1Container): string | undefined {
   const program = container.command?.[0];

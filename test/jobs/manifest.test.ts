@@ -176,6 +176,19 @@ it.each([
   expect(pendingTrial({ ...context.trial, case: context.case, pool: context.plan.pools[0] }).gpus).toBe(gpus);
 });
 
+it('counts the GPUs of every container, and replaces only the variables that an extra one has', async () => {
+  const fetch = { name: 'fetch', image: 'busybox', env: [{ name: 'TOKEN', value: 'yours here' }] };
+  const pod = template(GPUS, { initContainers: [fetch] });
+  pod.spec.containers.push({ name: 'server', image: 'busybox', env: [{ name: 'MODEL', value: 'small' }], ...GPUS });
+  const { job, pods } = await render(
+    { objects: [objectOf('job', { template: pod })], secrets: ['TOKEN'], env: { MODEL: 'large' } },
+    { secrets: { TOKEN: { env: 'TOKEN' } } },
+  );
+  expect(job.roles[0].gpus).toBe(16);
+  expect(pods[0].spec.initContainers[0].env).toEqual([{ name: 'TOKEN', valueFrom: expect.anything() }]);
+  expect(pods[0].spec.containers[1].env).toEqual([{ name: 'MODEL', value: 'large' }]);
+});
+
 it('leaves out a role with no replicas, which its operator would refuse', async () => {
   const { main } = await render({ objects: [mpi({ replicas: 0 }, { runLauncherAsWorker: true })] });
   expect(Object.keys(main.spec.mpiReplicaSpecs)).toEqual(['Launcher']);

@@ -20,7 +20,7 @@ const container = z.object({
 });
 const podSpec = z.object({
   containers: z.array(container).min(1),
-  initContainers: named,
+  initContainers: z.array(container).optional(),
   volumes: named,
   imagePullSecrets: named,
   tolerations: z.array(z.object({})).optional(),

@@ -1,8 +1,9 @@
+import { spawnSync } from 'node:child_process';
 import { readdirSync } from 'node:fs';
-import { beforeAll, expect, it } from 'vitest';
+import { beforeAll, expect, it, vi } from 'vitest';
 import { asYaml, objectOf, template } from '../../jobs/samples.ts';
 import { describeShared } from '../../shared.ts';
-import { IMAGE, kubectl, startOnCluster } from '../cluster.ts';
+import { IMAGE, kubectl, ownNamespace, startOnCluster } from '../cluster.ts';
 import { startOperators } from '../operators/controller.ts';
 import { LAYER_PATH, serveChart, withDefinitions } from './tools.ts';
 
@@ -13,9 +14,9 @@ const MASTER = 'nc -l -p 9 -e true';
 const WORKER = 'until nc $MASTER_ADDR 9 </dev/null; do sleep 0.2; done';
 
 /** Runs experiments that must all succeed, and leave nothing. */
-async function succeed(experiments, options = {}) {
+async function succeed(experiments, options = {}, settings = {}) {
   const run = await startOnCluster(
-    { experiments: experiments.map((each) => ({ timeout: '60s', startTimeout: '50s', ...each })) },
+    { ...settings, experiments: experiments.map((each) => ({ timeout: '60s', startTimeout: '50s', ...each })) },
     options,
   );
   expect(
@@ -106,9 +107,10 @@ describeShared('every kind, through the CLI and the stand-in operators', () => {
     ['tfjob', { cleanPodPolicy: 'All' }, {}],
     ['volcano', { volcano: { minAvailable: 3, plugins: { tensorflow: [] } } }, { policies: completes }],
   ])('ends a %s with its workers, and keeps the parameter server’s log', async (kind, options, worker) => {
+    const meet = `ps=$(echo "$TF_CONFIG" | sed 's/.*"ps":."//; s/:.*//'); until nc $ps 9 </dev/null; do sleep 0.2; done`;
     const roles = {
-      ps: { command: 'echo "$TF_CONFIG"; sleep 600' },
-      worker: { replicas: 2, resources: 'cpu=0.1,memory=64Mi', command: 'sleep 3; echo score 5', ...worker },
+      ps: { command: `echo "$TF_CONFIG"; while :; do ${MASTER}; done` },
+      worker: { replicas: 2, resources: 'cpu=0.1,memory=64Mi', command: `${meet}; echo score 5`, ...worker },
     };
     const run = await succeed([{ name: 'ps', kind, roles, metrics: [{ ...score[0], across: 'sum' }], ...options }]);
     expect(run.trial('ps').metrics.score.value).toBe(10);
@@ -120,11 +122,25 @@ describeShared('every kind, through the CLI and the stand-in operators', () => {
 
   it('counts the restart that a Volcano policy allows after an eviction', async () => {
     const volcano = { policies: [{ event: 'PodEvicted', action: 'RestartJob' }] };
-    const command = 'trap "exit 143" TERM; sleep 8 & wait; echo score 3';
-    const running = succeed([{ name: 'evicted', kind: 'volcano', replicas: 2, volcano, command, metrics: score }]);
-    const phase = () => kubectl(['get', 'vcjob', '-A', '-o', 'jsonpath={.items[*].status.state.phase}']);
-    await expect.poll(phase, { timeout: 60_000, interval: 300 }).toBe('Running');
-    kubectl(['delete', 'pods', '-A', '--wait=false', '-l', 'volcano.sh/task-index=1']);
+    const namespace = ownNamespace();
+    const command = 'trap "exit 143" TERM; until [ -e /tmp/go ]; do sleep 0.2; done; echo score 3';
+    const experiment = { name: 'evicted', kind: 'volcano', replicas: 2, volcano, command, metrics: score };
+    const running = succeed([{ ...experiment, timeout: '150s' }], {}, { namespace });
+    const pairBesides = (uids) => {
+      const pair = () => {
+        const pods = JSON.parse(kubectl(['-n', namespace, 'get', 'pods', '-o', 'json']))
+          .items.filter(({ metadata, status }) => status.phase === 'Running' && !uids.includes(metadata.uid))
+          .map(({ metadata }) => metadata);
+        return pods.length === 2 && pods;
+      };
+      return vi.waitUntil(pair, { timeout: 90_000, interval: 300 });
+    };
+    const first = await pairBesides([]);
+    kubectl(['-n', namespace, 'delete', 'pod', first[1].name, '--wait=false']);
+    for (const { name } of await pairBesides(first.map(({ uid }) => uid))) {
+      // The container's exit can take the exec with it.
+      spawnSync('kubectl', ['-n', namespace, 'exec', name, '--', 'touch', '/tmp/go']);
+    }
     const trial = (await running).trial('evicted');
     expect(trial.restarts).toBeGreaterThan(0);
     expect(trial.metrics.score.value).toBe(3);

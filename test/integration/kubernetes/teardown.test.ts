@@ -1,6 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, onTestFinished } from 'vitest';
 import { eksbench } from '../../cli/cli.ts';
 import { kubectl, objectsOfRun, ownNamespace, runningPod, startOnCluster, uniqueName } from '../cluster.ts';
 
@@ -9,6 +9,13 @@ const experiments = [
   { name: 'endless', command: 'echo begun; sleep 600' },
 ];
 const exists = (...what) => kubectl(['get', ...what, '--ignore-not-found', '-o', 'name']) !== '';
+
+/** The name of a namespace for a run to make, which goes even if the test fails. */
+function newNamespace() {
+  const name = uniqueName();
+  onTestFinished(() => void kubectl(['delete', 'namespace', name, '--ignore-not-found', '--wait=false']));
+  return name;
+}
 
 describe('teardown on target kubernetes', () => {
   it('follows Ctrl-C, keeps the log so far, and spares a namespace that existed and all else in it', async () => {
@@ -35,7 +42,7 @@ describe('teardown on target kubernetes', () => {
   });
 
   it('is made by sweep after kill -9, on the cluster of the run and not the current context', async () => {
-    const namespace = uniqueName();
+    const namespace = newNamespace();
     const started = startOnCluster({ namespace, experiments });
     await runningPod(namespace, 'sleep 600');
     started.child.kill('SIGKILL');
@@ -52,7 +59,7 @@ describe('teardown on target kubernetes', () => {
   });
 
   it('leaves a namespace that it made to another run that is using it, which then deletes it', async () => {
-    const namespace = uniqueName();
+    const namespace = newNamespace();
     const first = startOnCluster({ namespace, experiments: [{ name: 'first', command: 'sleep 601' }] });
     await runningPod(namespace, 'sleep 601');
     const second = startOnCluster({ namespace, experiments: [{ name: 'second', command: 'sleep 602' }] });
