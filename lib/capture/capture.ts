@@ -1,8 +1,9 @@
 import { posix } from 'node:path';
 import { Readable } from 'node:stream';
 import pMap from 'p-map';
+import { EXTRA_ROLE } from '../jobs/extras.ts';
 import { replicasOf } from '../jobs/replicas.ts';
-import { isMetricFile, readFileMetrics } from '../metrics/file.ts';
+import { type FileState, isMetricFile, readFileMetrics } from '../metrics/file.ts';
 import type { Replica } from '../metrics/spec.ts';
 import type { Blobs } from '../results/blobs.ts';
 import { trialKey } from '../results/layout.ts';
@@ -20,7 +21,7 @@ const LARGEST_METRIC_FILE = 64 * 1024 * 1024;
 
 export interface CaptureState {
   logs: LogState[];
-  files: unknown[];
+  files: FileState[];
 }
 
 /** The one way into a trial's folder for anything that a job produced: nothing is written before it is masked. */
@@ -30,7 +31,7 @@ export class TrialCapture implements Capture {
   private readonly trial: TrialPlan;
   private readonly needles: Buffer[];
   private readonly logs = new Map<string, ReplicaLog>();
-  private readonly files: unknown[];
+  private files: FileState[];
   /** Every part so far. A target may take a failed write for a broken stream, so the failure comes up again in `save`. */
   private writes: Promise<unknown> = Promise.resolve();
   private waitingBytes = 0;
@@ -58,11 +59,15 @@ export class TrialCapture implements Capture {
   }
 
   gap(replica: Replica, why: string): void {
-    this.logOf(replica).gap ??= this.mask(why);
+    if (replica.role === EXTRA_ROLE) this.markGap(replica, why);
+    else this.logOf(replica).gap ??= this.mask(why);
   }
 
   restart(replica: Replica): void {
-    this.logOf(replica).restart();
+    const log = this.logOf(replica);
+    if (log.gap !== undefined) this.markGap(replica, log.gap);
+    log.restart();
+    this.files = this.files.filter((file) => file.replica.name !== replica.name);
   }
 
   async output(replica: Replica, path: string, body: Readable): Promise<void> {
@@ -81,7 +86,8 @@ export class TrialCapture implements Capture {
     await this.blobs.put(key, Readable.from(maskedOutput(tapped(), this.needles), { objectMode: false }));
     if (!isMetricFile(metrics, inside)) return;
     if (room < 0) return this.gap(replica, `${inside} is over 64 MiB, too large to read a metric from`);
-    this.files.push(readFileMetrics(metrics, replica, inside, new TextDecoder().decode(Buffer.concat(unmasked))));
+    const text = new TextDecoder().decode(Buffer.concat(unmasked));
+    this.files.push(readFileMetrics(metrics, replica, inside, text) as FileState);
   }
 
   file(name: 'manifest.yaml' | 'events', text: string): Promise<void> {
@@ -111,6 +117,11 @@ export class TrialCapture implements Capture {
     };
     await pMap([...this.logs.values()], finish, { concurrency: WRITES_AT_ONCE });
     return { capture: await this.state(), end: { ...end, reason: end.reason && this.mask(end.reason) } };
+  }
+
+  /** For a gap that puts no metric in doubt. A failure to store it comes up again in `save`. */
+  private markGap(replica: Replica, why: string): void {
+    this.log(replica, Buffer.from(`\n[eksbench: ${why}]\n`)).catch(() => {});
   }
 
   private async state(): Promise<CaptureState> {

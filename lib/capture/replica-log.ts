@@ -43,6 +43,7 @@ export class ReplicaLog {
   }
 
   restart(): void {
+    this.gap = undefined;
     this.reader = new LogReader(this.specs, this.replica);
   }
 

@@ -102,21 +102,16 @@ export class Collector {
     const { site, clock, capture, ledger, live, halt, done } = this.at;
     const { name, uid, node = '' } = seen;
     const { container, replica } = source;
-    const isWorkload = source === seen;
     const { restartCount } = attempt;
     let heardAt = clock.now();
     const sink = {
       get holdBytes(): number {
         return Math.min(HELD_BYTES.each, HELD_BYTES.all / ledger.pods.length);
       },
-      gap(why: string): void {
-        if (isWorkload) capture.gap(replica, why);
-        // No metric reads this log, so none is in doubt.
-        else capture.log(replica, Buffer.from(`\n[eksbench: ${why}]\n`)).catch(done);
-      },
+      gap: (why: string): void => capture.gap(replica, why),
       alive(): void {
         heardAt = clock.now();
-        if (isWorkload && !isService(seen)) ledger.activeAt = heardAt;
+        if (source === seen && !isService(seen)) ledger.activeAt = heardAt;
       },
       async write(text: Buffer): Promise<void> {
         heardAt = Number.POSITIVE_INFINITY;
