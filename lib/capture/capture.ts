@@ -32,7 +32,7 @@ export class TrialCapture implements Capture {
   private readonly needles: Buffer[];
   private readonly logs = new Map<string, ReplicaLog>();
   private files: FileState[];
-  /** Every part so far. A target may take a failed write for a broken stream, so the failure comes up again in `save`. */
+  /** Every part and file so far. A target may take a failed write for a broken stream, so the failure comes up again in `save`. */
   private writes: Promise<unknown> = Promise.resolve();
   private waitingBytes = 0;
 
@@ -91,7 +91,7 @@ export class TrialCapture implements Capture {
   }
 
   file(name: 'manifest.yaml' | 'events', text: string): Promise<void> {
-    return this.blobs.put(trialKey(this.runId, this.trial.id, name), this.mask(text));
+    return this.track(this.blobs.put(trialKey(this.runId, this.trial.id, name), this.mask(text)));
   }
 
   /** Stores the log bytes that are waiting. */
@@ -145,8 +145,12 @@ export class TrialCapture implements Capture {
     const write = this.blobs.put(partKey(this.runId, this.trial.id, log.replica.name, log.stored, bytes.length), bytes);
     log.stored += bytes.length;
     this.waitingBytes -= bytes.length;
+    await this.track(write);
+  }
+
+  private track(write: Promise<void>): Promise<void> {
     this.writes = Promise.all([this.writes, write]).then(() => {});
     this.writes.catch(() => {});
-    await write;
+    return write;
   }
 }

@@ -72,7 +72,7 @@ export interface Capture {
   output(replica: Replica, path: string, body: Readable): Promise<void>;
   /** For text from a job or its cluster that goes into a cursor, which is stored as it is. */
   mask(text: string): string;
-  /** `manifest.yaml` or `events`. */
+  /** The trial is not saved until this is written, so nobody need wait for it. */
   file(name: 'manifest.yaml' | 'events', text: string): Promise<void>;
 }
 

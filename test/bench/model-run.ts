@@ -74,16 +74,15 @@ async function firstTrialSeconds(stack, scenario, keepWarm) {
 }
 
 /** The idle node-seconds before each node's first trial, between its trials, and after its last. */
-function idleParts({ compute, workloads }, { trialSeconds }) {
-  const billedUntil = new Map(compute.bill().items.map(({ id, end }) => [id, end]));
+function idleParts({ compute, workloads }, { trialSeconds }, nodeNames) {
   const parts = { before: 0, between: 0, after: 0 };
-  for (const { id, node, launchedAt } of compute.instances().filter(({ gpu }) => gpu)) {
-    const starts = workloads.started.filter(({ pod }) => pod.spec.nodeName === node?.name).map(({ at }) => at);
+  for (const { id, start: launchedAt, end: billedUntil } of compute.bill().items.filter(({ gpu }) => gpu)) {
+    const starts = workloads.started.filter(({ pod }) => pod.spec.nodeName === nodeNames.get(id)).map(({ at }) => at);
     const [first = launchedAt, last] = [starts[0], starts.at(-1)];
     const end = last ? last + trialSeconds * 1000 : first;
     parts.before += (first - launchedAt) / 1000;
     parts.between += (end - first) / 1000 - starts.length * trialSeconds;
-    parts.after += (billedUntil.get(id) - end) / 1000;
+    parts.after += (billedUntil - end) / 1000;
   }
   return parts;
 }
@@ -91,6 +90,9 @@ function idleParts({ compute, workloads }, { trialSeconds }) {
 /** One run on a new control plane, and in another account a second run on a warm one. The bill is the simulation's. */
 export async function measure(model, scenario) {
   const [cold, warm] = [account(model, scenario), account(model, scenario)];
+  // EC2 forgets an instance an hour after its end.
+  const nodeNames = new Map();
+  cold.sim.compute.on('node-joined', ({ instanceId, name }) => nodeNames.set(instanceId, name));
   const first = await firstTrialSeconds(cold, scenario);
   await firstTrialSeconds(warm, scenario, '2h');
   const busy = sum(scenario.nodeCounts) * scenario.repeat * scenario.trialSeconds;
@@ -98,6 +100,6 @@ export async function measure(model, scenario) {
     idleNodeSeconds: cold.sim.compute.bill().gpuNodeSeconds - busy,
     firstTrialSeconds: first,
     warmFirstTrialSeconds: await firstTrialSeconds(warm, scenario, '2h'),
-    parts: idleParts(cold.sim, scenario),
+    parts: idleParts(cold.sim, scenario, nodeNames),
   };
 }

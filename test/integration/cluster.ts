@@ -15,8 +15,8 @@ export const uniqueName = () => `test-${randomUUID().slice(0, 8)}`;
 /** A namespace that exists before the run, and goes when the test ends. */
 export function ownNamespace() {
   const name = uniqueName();
+  onTestFinished(() => void kubectl(['delete', 'namespace', name, '--ignore-not-found', '--wait=false']));
   kubectl(['create', 'namespace', name]);
-  onTestFinished(() => void kubectl(['delete', 'namespace', name, '--wait=false']));
   return name;
 }
 

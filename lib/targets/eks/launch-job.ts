@@ -3,8 +3,9 @@ import { launchOnSite } from '../kubernetes/launch.ts';
 import { type Capture, type JobEnd, type Progress, type Run, type TrialPlan, wait } from '../target.ts';
 import { idOf, isRunning, poolInstances } from './nodes/instances.ts';
 import { describeLoss } from './nodes/losses.ts';
-import { type Fleet, type Kept, POOL_NOTES, type TrialNodes } from './nodes/pool-notes.ts';
+import { POOL_NOTES, type TrialNodes } from './nodes/pool-notes.ts';
 import { type NodeState, watchNodes } from './nodes/readiness.ts';
+import { readRoster } from './nodes/roster.ts';
 import { eksSite } from './site.ts';
 
 /** Short enough that a run which is stopping is soon noticed. */
@@ -38,31 +39,28 @@ export async function launchJob(
 ): Promise<Progress | { status: 'ended'; end: JobEnd }> {
   const { state, world } = run;
   const { pool } = trial;
-  const [site, fleet, kept, lost = [], overdue] = await Promise.all([
-    eksSite(run),
-    state.get<Fleet>(POOL_NOTES.fleet(pool.id)),
-    state.get<Kept>(POOL_NOTES.kept(pool.id)),
-    state.get<string[]>(POOL_NOTES.lost(pool.id)),
-    state.get<string[]>(POOL_NOTES.overdue(pool.id)),
-  ]);
-  const gone = new Set([...(kept?.gone ?? []), ...lost]);
-  const count = kept?.count ?? pool.count;
-  const present = (nodes: NodeState[]): NodeState[] => nodes.filter(({ instance }) => !gone.has(instance));
-  const usableOf = (nodes: NodeState[]): NodeState[] => present(nodes).filter(({ problem }) => !problem);
-  const enough = (nodes: NodeState[]): boolean => overdue !== undefined || usableOf(nodes).length >= count;
+  const site = await eksSite(run);
   const began = world.clock.now();
-  const nodes = await watchNodes({ api: site.api, clock: world.clock, ms: WATCH_MS }, trial, enough);
+  const reading = readRoster(run, pool);
+  const enough = async (nodes: NodeState[]): Promise<boolean> => {
+    const { overdue, usableOf, count } = await reading;
+    return overdue || usableOf(nodes).length >= count;
+  };
+  const [{ count, overdue, original, shed, present, usableOf }, nodes] = await Promise.all([
+    reading,
+    watchNodes({ api: site.api, clock: world.clock, ms: WATCH_MS }, trial, enough),
+  ]);
   const usable = usableOf(nodes);
 
   if (usable.length < count) {
     const since = overdue ? 0 : await state.create(POOL_NOTES.waitingSince(pool.id, trial.id), began);
     if (world.clock.now() - since < BOOT_MINUTES * 60_000) return wait(0, `${count - usable.length} of ${count} nodes`);
-    const end = await giveUp(run, trial, present(nodes), kept?.gone ?? []);
+    const end = await giveUp(run, trial, present(nodes), shed);
     if (end) return { status: 'ended', end };
   }
 
   const instances = usable.map(({ instance }) => instance);
-  const replacements = instances.filter((instance) => !fleet?.instances.includes(instance));
+  const replacements = instances.filter((instance) => !original.includes(instance));
   const placement = placementOf(run.plan, trial.case);
   // A terminated node still looks Ready to the scheduler for a while.
   if (usable.length < nodes.length) placement.hostnames = usable.map(({ hostname }) => hostname);

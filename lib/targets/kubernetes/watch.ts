@@ -102,7 +102,7 @@ class TrialWatch {
     }
     maskLedger(ledger, (text) => capture.mask(text));
     if (!verdict) return { status: 'running', cursor: ledger };
-    await capture.file('events', formatEvents(ledger.events));
+    void capture.file('events', formatEvents(ledger.events));
     return { status: 'ended', end: conclude(this.scene, verdict) };
   }
 

@@ -56,7 +56,7 @@ function stateOf(node: V1Node, devices: Record<string, number>): NodeState {
 export async function watchNodes(
   { api, clock, ms }: { api: KubeApi; clock: Clock; ms: number },
   trial: TrialPlan,
-  enough: (nodes: NodeState[]) => boolean,
+  enough: (nodes: NodeState[]) => Promise<boolean>,
 ): Promise<NodeState[]> {
   const devices = devicesNeeded(trial);
   const nodes = new Map<string | undefined, NodeState>();
@@ -69,7 +69,7 @@ export async function watchNodes(
         if (event.type === 'deleted') nodes.delete(node.metadata?.name);
         else nodes.set(node.metadata?.name, stateOf(node, devices));
       }
-      if (enough([...nodes.values()])) break;
+      if (await enough([...nodes.values()])) break;
     }
   } finally {
     timer.abort();
