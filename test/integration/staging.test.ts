@@ -108,7 +108,8 @@ async function stage(storage, files = {}) {
     clock: systemClock,
     env: { EKSBENCH_DEPLOYMENT: JSON.stringify({ id: 'lab', region: 'us-east-1', datasetBuckets: [BUCKET] }) },
     // moto has no EKS add-ons.
-    aws: (type) => (type === EKSClient ? { send: async () => ({}) } : clients(type)),
+    aws: (type) =>
+      type === EKSClient ? { send: async ({ input }) => ({ addon: { ...input, status: 'ACTIVE' } }) } : clients(type),
     connect: async () => api,
   };
   const run = { id, world, plan, state: new RunState(results.blobs, id) };
