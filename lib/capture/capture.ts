@@ -87,7 +87,7 @@ export class TrialCapture implements Capture {
     if (!isMetricFile(metrics, inside)) return;
     if (room < 0) return this.gap(replica, `${inside} is over 64 MiB, too large to read a metric from`);
     const text = new TextDecoder().decode(Buffer.concat(unmasked));
-    this.files.push(readFileMetrics(metrics, replica, inside, text) as FileState);
+    this.files.push(readFileMetrics(metrics, replica, inside, text));
   }
 
   file(name: 'manifest.yaml' | 'events', text: string): Promise<void> {

@@ -16,7 +16,7 @@ export interface Evidence {
   /** Every replica, the lead first. `saved` is from its LogReader, and absent if it printed nothing. */
   logs: { replica: Replica; saved?: unknown; gap?: string }[];
   /** From `readFileMetrics`. */
-  files: unknown[];
+  files: FileState[];
   /** A GPU trial on several nodes that was given EFA. */
   needsEfa: boolean;
   tasks?: TaskTimes[];
@@ -76,7 +76,7 @@ export function evaluateMetrics({ specs, logs, files, needsEfa, tasks, sharesWor
   };
   if (tasks) take('tasks', TASK_METRICS, measureTasks(tasks));
   specs.forEach((spec, index) => {
-    const question = toQuestion(spec, index, files as FileState[]);
+    const question = toQuestion(spec, index, files);
     const asked = witnesses.filter(({ replica }) => readsReplica(spec, replica));
     const doubt = spec.type === 'file' ? undefined : doubtAbout(asked, index);
     take(question.label, question.kinds, doubt ?? settle(question, asked), question.across);

@@ -15,11 +15,11 @@ export function isMetricFile(specs: MetricSpec[], path: string): boolean {
   return specs.some((spec) => readsFile(spec, path));
 }
 
-export function readFileMetrics(specs: MetricSpec[], replica: Replica, path: string, text: string): unknown {
+export function readFileMetrics(specs: MetricSpec[], replica: Replica, path: string, text: string): FileState {
   const readings = specs.map((spec) =>
     readsFile(spec, path) && readsReplica(spec, replica) ? readValue(spec, text.trim()) : null,
   );
-  return { replica, readings } satisfies FileState;
+  return { replica, readings };
 }
 
 function readsFile(spec: MetricSpec, path: string): spec is FileSpec {

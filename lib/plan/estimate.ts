@@ -44,6 +44,8 @@ export interface Estimate {
 const over = (seconds: number, usdPerHour: number | null): number | null =>
   usdPerHour === null ? null : (usdPerHour * seconds) / 3600;
 
+const plus = (a: number | null, b: number | null): number | null => (a === null || b === null ? null : a + b);
+
 function nodeUsdPerHour({ nodes }: Pool): number | null {
   const price = nodes?.hardware?.price ?? nodes?.price;
   return nodes && price ? price.usdPerHour + diskPrice(poolDisk(nodes.diskGiB)).usdPerHour : null;
@@ -67,13 +69,12 @@ function estimatePool(plan: Plan, pool: Pool, cases: Map<string, Case>, secondsL
     const { pool: id, timeouts, nodeCount } = cases.get(trial.case) as Case;
     if (id === pool.id) spend((timeouts.startSeconds + (timeouts.runSeconds ?? Infinity)) / plan.parallel, nodeCount);
   }
-  const watched = (usd: number | null, span: number): number | null =>
-    usd === null ? null : usd + (laneCount(plan, pool) * POLLER_PRICE.usdPerHour * span) / 3600;
+  const pollersUsdPerHour = laneCount(plan, pool) * POLLER_PRICE.usdPerHour;
   return {
     pool: pool.id,
     usdPerHour,
-    fixed: { seconds: fixedSeconds, usd: watched(over(fixedSeconds, usdPerHour), fixedSeconds) },
-    worst: { seconds: Math.round(seconds), usd: watched(over(nodeSeconds, each), seconds) },
+    fixed: { seconds: fixedSeconds, usd: plus(over(fixedSeconds, usdPerHour), over(fixedSeconds, pollersUsdPerHour)) },
+    worst: { seconds: Math.round(seconds), usd: plus(over(nodeSeconds, each), over(seconds, pollersUsdPerHour)) },
   };
 }
 
@@ -98,7 +99,7 @@ export function estimatePlan(plan: Plan): Estimate | undefined {
   const total = (spends: Spend[], extraSeconds: number): Spend => {
     const seconds = around + extraSeconds + Math.max(...spends.map((spend) => spend.seconds));
     const base = over(seconds, sharedUsdPerHour);
-    return { seconds, usd: spends.reduce((sum, { usd }) => (sum === null || usd === null ? null : sum + usd), base) };
+    return { seconds, usd: spends.reduce((sum, { usd }) => plus(sum, usd), base) };
   };
   const worst = total(
     pools.map((pool) => pool.worst),

@@ -12,10 +12,16 @@ export const kubectl = (args, input = undefined) =>
 
 export const uniqueName = () => `test-${randomUUID().slice(0, 8)}`;
 
-/** A namespace that exists before the run, and goes when the test ends. */
-export function ownNamespace() {
+/** The name of a namespace for a run to make, which goes even if the test fails. */
+export function newNamespace() {
   const name = uniqueName();
   onTestFinished(() => void kubectl(['delete', 'namespace', name, '--ignore-not-found', '--wait=false']));
+  return name;
+}
+
+/** A namespace that exists before the run, and goes when the test ends. */
+export function ownNamespace() {
+  const name = newNamespace();
   kubectl(['create', 'namespace', name]);
   return name;
 }

@@ -1,21 +1,14 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, it, onTestFinished } from 'vitest';
+import { describe, expect, it } from 'vitest';
 import { eksbench } from '../../cli/cli.ts';
-import { kubectl, objectsOfRun, ownNamespace, runningPod, startOnCluster, uniqueName } from '../cluster.ts';
+import { kubectl, newNamespace, objectsOfRun, ownNamespace, runningPod, startOnCluster } from '../cluster.ts';
 
 const experiments = [
   { name: 'done', command: 'echo score 1', metrics: [{ name: 'score', pattern: 'score (\\S+)', better: 'higher' }] },
   { name: 'endless', command: 'echo begun; sleep 600' },
 ];
 const exists = (...what) => kubectl(['get', ...what, '--ignore-not-found', '-o', 'name']) !== '';
-
-/** The name of a namespace for a run to make, which goes even if the test fails. */
-function newNamespace() {
-  const name = uniqueName();
-  onTestFinished(() => void kubectl(['delete', 'namespace', name, '--ignore-not-found', '--wait=false']));
-  return name;
-}
 
 describe('teardown on target kubernetes', () => {
   it('follows Ctrl-C, keeps the log so far, and spares a namespace that existed and all else in it', async () => {
