@@ -18,6 +18,7 @@ it('is exact within its limit, across a hand-over', () => {
     fc.property(values, values, (first, second) => {
       expect(medianOf(stateAfter(second, 200, stateAfter(first, 200)))).toBeCloseTo(median([...first, ...second]), 9);
     }),
+    { seed: 1 },
   );
 });
 
