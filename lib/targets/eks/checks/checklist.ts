@@ -11,9 +11,9 @@ export interface Finding<Value = undefined> {
 export class Checklist {
   private readonly made: Check[] = [];
 
-  /** By name, since checks end in any order. */
+  /** By name and detail, since checks end in any order. */
   get checks(): Check[] {
-    return this.made.toSorted((a, b) => a.name.localeCompare(b.name));
+    return this.made.toSorted((a, b) => a.name.localeCompare(b.name) || a.detail.localeCompare(b.detail));
   }
 
   /** A PermanentError or InputError fails the check. Any other error means that it could not be made. */
