@@ -2,8 +2,9 @@ import { randomUUID } from 'node:crypto';
 import { StatesError } from './failure.ts';
 
 function fieldsOf(path: string): string[] {
-  if (!/^\$(\.\w+)*$/.test(path)) throw new StatesError('States.Runtime', `the path ${path} is not implemented`);
-  return path.split('.').slice(1);
+  if (!/^\$(\.\w+|\[\d+\])*$/.test(path))
+    throw new StatesError('States.Runtime', `the path ${path} is not implemented`);
+  return path.match(/\w+/g) ?? [];
 }
 
 export function lookUp(data: unknown, path: string): unknown {

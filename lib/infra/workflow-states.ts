@@ -55,15 +55,12 @@ export class States {
       .addRetry({ errors: [sfn.Errors.ALL], interval: Duration.seconds(1), backoffRate: 2, maxAttempts: 5 });
   }
 
-  /**
-   * Calls `task` again for as long as it answers `wait`. Other answers go to the rules that the caller adds.
-   * `after` follows each call, and must pass its answer on.
-   */
-  repeat(task: sfn.TaskStateBase, first: Rule[] = [], after?: sfn.TaskStateBase): sfn.Choice {
+  /** Calls `task` again for as long as it answers `wait`. Other answers go to the rules that the caller adds. */
+  repeat(task: sfn.TaskStateBase, first: Rule[] = []): sfn.Choice {
     const choice = new sfn.Choice(this.scope, `${task.id}: done?`);
     for (const [condition, next] of first) choice.when(condition, next);
     const pause = new sfn.Wait(this.scope, `${task.id}: wait`, { time: sfn.WaitTime.secondsPath('$.seconds') });
-    task.next(after?.next(choice) ?? choice);
+    task.next(choice);
     return choice.when(statusIs('wait'), pause.next(task));
   }
 

@@ -3,8 +3,8 @@ import { StepFunctionsStartExecution } from 'aws-cdk-lib/aws-stepfunctions-tasks
 import { Construct } from 'constructs';
 import { onFailure, type Rule, retryPatiently, States, type StepFunctions, statusIs } from './workflow-states.ts';
 
-/** A step takes up to 9 of an execution's 25,000 history events. The rest are left for retries. */
-const STEPS_PER_EXECUTION = 1000;
+/** A step takes up to 15 of an execution's 25,000 history events. The rest are left for retries. */
+const HISTORY_FULL = sfn.Condition.numberGreaterThan('$.steps', 600);
 
 /** Plan, then benchmark, then always publish and tear down. */
 export function runWorkflow(
@@ -90,24 +90,39 @@ export function poolWorkflow(parent: Construct, functions: StepFunctions): sfn.I
   const scope = new Construct(parent, 'PoolStates');
   const states = new States(scope, functions);
 
+  // A trial's results are copied beside the next trial, or after the release: a slow copy must delay neither.
+  const copy = onFailure(
+    states.task('copy-results', 'Copy previous results'),
+    states.task('record-failure', 'Copy failed'),
+  );
+  const round = new sfn.Parallel(scope, 'Trial', { outputPath: '$[0]' }).branch(oneTrial(scope, states), copy);
+  return round.next(
+    new sfn.Choice(scope, 'More trials?')
+      .when(statusIs('released'), states.task('copy-results', 'Copy last results'))
+      .when(HISTORY_FULL, states.succeed('Hand over'))
+      .otherwise(round),
+  );
+}
+
+/** The lane's next trial, with the start of the nodes before the first and their release after the last. */
+function oneTrial(scope: Construct, states: States): sfn.IChainable {
   const release = states.task('release-nodes');
-  release.next(states.task('copy-results', 'Copy last results'));
   const failed = onFailure(states.task('record-failure', 'Trials failed'), release);
   failed.next(release);
   const start = onFailure(states.task('start-nodes'), failed);
   const launch = onFailure(states.task('launch-job'), failed);
-  const copy = onFailure(states.task('copy-results', 'Copy previous results'), failed);
   const poll = onFailure(states.task('poll-status'), failed);
   const shed = onFailure(states.task('release-nodes', 'Shed nodes'), failed);
 
-  const historyFull = sfn.Condition.numberGreaterThan('$.steps', STEPS_PER_EXECUTION);
-  const handOver: Rule = [historyFull, states.succeed('Hand over')];
+  const goOn = states.succeed('Go on');
+  const handOver: Rule = [HISTORY_FULL, goOn];
   const stop: Rule = [statusIs('stop'), release];
 
   states.repeat(start, [stop, handOver]).otherwise(launch);
-  // No node waits for a copy: a trial's results are copied once the next has been launched, or the nodes released.
-  states.repeat(launch, [stop, handOver], copy).otherwise(poll);
-  states.repeat(poll, [stop, [sfn.Condition.isPresent('$.keep'), shed.next(launch)], handOver]).otherwise(launch);
+  states.repeat(launch, [stop, handOver]).otherwise(poll);
+  states.repeat(poll, [stop, [sfn.Condition.isPresent('$.keep'), shed], handOver]).otherwise(goOn);
 
-  return start;
+  return new sfn.Choice(scope, 'Nodes started?')
+    .when(sfn.Condition.numberGreaterThan('$.position', 0), launch)
+    .otherwise(start);
 }

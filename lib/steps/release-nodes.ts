@@ -19,7 +19,7 @@ export async function releaseNodesStep(
   world: World,
   input: LaneMessage,
   target: Pick<Target, 'releaseNodes'>,
-): Promise<LaneMessage & { status: 'released' }> {
+): Promise<LaneMessage & { status: 'done' | 'released' }> {
   const run = await loadRun(world, input.runId);
   const pool = poolOf(run, input.pool);
   if (input.keep) {
@@ -29,5 +29,5 @@ export async function releaseNodesStep(
     await target.releaseNodes(run, pool, 0);
     await endPhase(run, { name: 'release-nodes', pool: pool.id }, startedAt);
   }
-  return { ...onward(input), status: 'released' };
+  return { ...onward(input), status: input.keep ? 'done' : 'released' };
 }

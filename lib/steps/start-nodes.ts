@@ -33,8 +33,6 @@ export async function startNodesStep(
   input: LaneMessage,
   target: Pick<Target, 'startNodes'>,
 ): Promise<Answer<LaneMessage>> {
-  // An execution that takes over from another goes straight on, since a trial may be running.
-  if (input.position > 0) return { ...onward(input), ...DONE };
   const run = await loadRun(world, input.runId);
   const pool = poolOf(run, input.pool);
   const phase: PhaseId = { name: 'start-nodes', pool: pool.id };

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { config, experiment } from './configs.ts';
-import { account, callsOf, duringTrial, expectClean, statuses, succeed } from './eks-runs.ts';
+import { account, awsError, callsOf, duringTrial, expectClean, MINUTE, statuses, succeed } from './eks-runs.ts';
 
 const entered = (stack, { id }, state) =>
   stack.history(id).find((event) => event.state === state && event.type.endsWith('StateEntered')).at;
@@ -49,10 +49,21 @@ describe('a run that succeeds', () => {
       callsOf(sim, 'PutObject').find(({ input }) => input.Key.endsWith(suffix) && isWanted(JSON.parse(input.Body))).at;
     const hasSucceeded = ({ status }) => status === 'succeeded';
     const [first, last] = record.trials.map(({ id }) => savedAt(`${id}/trial.json`, hasSucceeded));
-    expect(first).toBeGreaterThan(savedAt(`${record.trials[1].id}/trial.json`, ({ status }) => status === 'running'));
     expect(first).toBeLessThan(sim.workloads.started[1].at + 1000);
     expect(last).toBeGreaterThan(callsOf(sim, 'TerminateInstances')[0].at);
     expect(savedAt('run.json', hasSucceeded)).toBeLessThan(callsOf(sim, 'DeleteCluster').at(-1).at);
+  });
+
+  test('watches the next trial, and releases its nodes, while a slow copy of results is still under way', async () => {
+    const { sim, stack } = account();
+    const isFirstCopy = ({ caller, operation }) =>
+      caller.name === 'copy-results' && caller.event.position === 1 && operation === 'PutObject';
+    sim.cloud.fault = (call) => (isFirstCopy(call) ? 5 * MINUTE : undefined);
+    const record = await succeed({ sim, stack }, config({ experiments: [experiment({ repeat: 2 })] }));
+    const [heldUp] = sim.cloud.calls.filter(isFirstCopy);
+    const secondEnded = Date.parse(record.trials[1].endedAt);
+    expect(secondEnded).toBeLessThan(heldUp.at + 2 * MINUTE);
+    expect(callsOf(sim, 'TerminateInstances')[0].at).toBeLessThan(secondEnded + 15_000);
   });
 
   test('installs add-ons and makes storage beside other work', async () => {
@@ -127,6 +138,17 @@ describe('a run that fails', () => {
     expect(record.trials[0].failure).toEqual({ replica: 'worker-0', lastLines: ['out of memory'] });
     expect(record.cases.at(-1).metrics.score.median).toBe(41.5);
     expect(stack.executions()).toMatchObject([{ status: 'FAILED', cause: expect.stringMatching(/broken.*code 1/) }]);
+    expectClean(sim, record);
+  });
+
+  test('to copy a trial stops the next, and still keeps the first one’s numbers', async () => {
+    const { sim, stack } = account();
+    sim.cloud.fault = ({ caller, operation }) =>
+      caller.name === 'copy-results' && operation === 'PutObject' ? awsError('AccessDenied') : undefined;
+    const command = 'sleep 600; echo score 1';
+    const record = await stack.run(config({ experiments: [experiment({ command, repeat: 3 })] }));
+    expect([record.status, record.reason]).toEqual(['failed', 'AccessDenied']);
+    expect(statuses(record)).toEqual(['succeeded', 'cancelled', 'skipped']);
     expectClean(sim, record);
   });
 
