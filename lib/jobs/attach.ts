@@ -27,11 +27,17 @@ export const IDLE = 'trap "exit 0" TERM; sleep 2147483647 & wait';
 /** CUDA images ask for every GPU of the node by default. */
 export const NO_GPUS = { name: 'NVIDIA_VISIBLE_DEVICES', value: 'void' };
 
+/**
+ * A pod whose output is kept does not end, so the roles that wait for its end would never start. It also holds its slot
+ * until it is collected, which would lower the rate of tasks that only test the scheduler.
+ */
+export const keepsOutput = ({ prelude, container }: PodGroup, tasks: number | undefined): boolean =>
+  !prelude && (tasks === undefined || !cannotWrite(container));
+
 /** Gives a role the run's source as its working directory, and `$EKSBENCH_OUTPUT`. */
 export function attachFiles(context: JobContext, group: PodGroup): void {
-  if (context.plan.sources.length > 0) attachSource(group.template.spec, group.container);
-  // A kept pod holds its slot until it is collected, which would lower the rate of tasks that only test the scheduler.
-  if (context.case.job.tasks === undefined || !cannotWrite(group.container)) attachOutput(context, group);
+  if (context.plan.sources.length > 0 && !group.prelude) attachSource(group.template.spec, group.container);
+  if (keepsOutput(group, context.case.job.tasks)) attachOutput(context, group);
 }
 
 export function attachSource(pod: V1PodSpec, main: V1Container): void {
@@ -87,7 +93,7 @@ function companion(pod: V1PodSpec, main: V1Container, name: string, mountPath: s
 }
 
 /** It declares what the workload declares, as a ResourceQuota demands, and takes no room unless it must. */
-function keeperResources(main: V1Container, usersOwn: boolean): V1ResourceRequirements {
+export function keeperResources(main: V1Container, usersOwn: boolean): V1ResourceRequirements {
   const { limits = {}, requests = {} } = main.resources ?? {};
   const exact = (name: string): boolean =>
     name in limits && String(requests[name] ?? limits[name]) === String(limits[name]);

@@ -1,15 +1,23 @@
 import type { V1Container } from '@kubernetes/client-node';
 import type { JobContext } from './context.ts';
 import { ACCELERATORS, EFA_RESOURCE } from './placement.ts';
+import { requestsOf } from './requests.ts';
 import { setEnv } from './text.ts';
 
 const HUGE_PAGES = 'hugepages-2Mi';
 /** What AWS's examples request for a whole node, of the 5,128 pages that its EFA driver sets aside. */
 const HUGE_PAGES_PER_NODE = 2560;
 
-/** Gives a compute container the case's EFA devices, or on eks takes away those that a manifest asks for. */
-export function requestEfa({ plan, case: trialCase }: JobContext, container: V1Container): void {
-  const { efaDevices } = trialCase;
+/** Gives compute containers the case's EFA devices, or on eks takes away those that a manifest asks for. */
+export function requestEfa(context: JobContext, containers: V1Container[]): void {
+  const { efaDevices } = context.case;
+  const written = containers.map((container) => requestsOf(container)[EFA_RESOURCE] ?? 0);
+  // Roles may ask for different numbers. They keep them, unless the experiment gives another.
+  const kept = Math.max(...written) === efaDevices;
+  for (const [at, container] of containers.entries()) setEfa(context, container, (kept && written[at]) || efaDevices);
+}
+
+function setEfa({ plan, case: trialCase }: JobContext, container: V1Container, efaDevices: number): void {
   container.resources ??= {};
   const { requests = {}, limits = {} } = container.resources;
   if (efaDevices === 0) {
@@ -23,7 +31,7 @@ export function requestEfa({ plan, case: trialCase }: JobContext, container: V1C
   const onNode = plan.pools.find(({ id }) => id === trialCase.pool)?.nodes?.hardware?.efaInterfaces || efaDevices;
   const pages = Math.floor(HUGE_PAGES_PER_NODE * Math.min(1, efaDevices / onNode));
   const wanted = {
-    [EFA_RESOURCE]: limits[EFA_RESOURCE] ?? requests[EFA_RESOURCE] ?? String(efaDevices),
+    [EFA_RESOURCE]: String(efaDevices),
     [HUGE_PAGES]: limits[HUGE_PAGES] ?? requests[HUGE_PAGES] ?? `${pages * 2}Mi`,
   };
   // Kubernetes refuses huge pages in a container that asks for neither CPU nor memory.

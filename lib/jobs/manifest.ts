@@ -7,8 +7,8 @@ import { companionProblems } from './manifest/companions.ts';
 import { shapeProblems } from './manifest/shape.ts';
 import { kindOf, splitManifest } from './manifest/split.ts';
 import { type KubeObject, walk } from './objects.ts';
-import { ACCELERATORS } from './placement.ts';
 import { groupProblems } from './problems.ts';
+import { acceleratorsIn, runningRequests } from './requests.ts';
 
 export { companionProblems } from './manifest/companions.ts';
 
@@ -61,7 +61,11 @@ function notOneJob(objects: KubeObject[], count: number): string {
   if (count > 1) return `the file holds ${count} jobs: give each its own file and experiment`;
   const known = Object.values(KINDS).map(({ apiVersion, kind }) => `${kind} (${apiVersion})`);
   const found = objects.map(({ apiVersion, kind }) => `${kind} (${apiVersion})`);
-  return `the file holds ${found.join(', ') || 'nothing'}, and needs one of ${known.join(', ')}`;
+  const groupOf = ({ apiVersion, kind }: Pick<KubeObject, 'apiVersion' | 'kind'>): string =>
+    `${apiVersion.split('/')[0]} ${kind}`;
+  const current = Object.values(KINDS).find((kind) => objects.some((object) => groupOf(object) === groupOf(kind)));
+  const needs = current ? `${current.apiVersion}: \`eksbench import\` converts it` : `one of ${known.join(', ')}`;
+  return `the file holds ${found.join(', ') || 'nothing'}, and needs ${needs}`;
 }
 
 function amountOf({ resources }: V1Container, resource: string): string | undefined {
@@ -71,8 +75,7 @@ function amountOf({ resources }: V1Container, resource: string): string | undefi
 
 function roleOf(group: PodGroup): Role {
   const [cpu, memory] = [amountOf(group.container, 'cpu'), amountOf(group.container, 'memory')];
-  const devices = (resource: string): number =>
-    group.template.spec.containers.reduce((sum, each) => sum + (Number(amountOf(each, resource)) || 0), 0);
+  const gpus = acceleratorsIn(runningRequests(group.template.spec));
   const { image, command = [], args = [] } = group.container;
   return {
     name: group.role,
@@ -81,7 +84,8 @@ function roleOf(group: PodGroup): Role {
     image,
     ...(command.length + args.length > 0 && { command: [...command, ...args] }),
     env: {},
-    gpus: Math.max(...Object.values(ACCELERATORS).map(devices)),
+    gpus,
+    ...(group.prelude && gpus === 0 && { prepares: true }),
     resources: { ...(cpu && { cpu }), ...(memory && { memory }) },
   };
 }

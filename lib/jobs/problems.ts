@@ -1,5 +1,6 @@
 import type { Job } from '../plan/plan.ts';
 import type { JobContext } from './context.ts';
+import { containersBeside } from './extras.ts';
 import type { PodGroup } from './kind.ts';
 import { KINDS } from './kinds.ts';
 import { parseQuantity } from './quantity.ts';
@@ -12,12 +13,15 @@ const LEAST_MEMORY = 4 * 2 ** 20;
 
 export function groupProblems(groups: PodGroup[]): string[] {
   if (groups.length === 0) return ['the job has no replicas'];
-  return groups.flatMap(({ role, container: { resources } }) => {
+  return groups.flatMap(({ role, template }, at) => {
     if (role === 'service') return ['no role can be called service: that name stands for the logs of `services`'];
     if (!ROLE_NAME.test(role)) return [`role ${role} needs a name of at most 28 lower-case letters, digits and dashes`];
-    const memory = String(resources?.limits?.memory ?? resources?.requests?.memory ?? '');
-    const bytes = parseQuantity(memory) || LEAST_MEMORY;
-    return bytes < LEAST_MEMORY ? [`role ${role} has memory ${memory}, which is ${bytes} bytes: add Mi or Gi`] : [];
+    if (groups.findIndex((other) => other.role === role) < at) return [`two roles are called ${role}: rename one`];
+    return containersBeside(template, undefined).flatMap(({ resources }) => {
+      const memory = String(resources?.limits?.memory ?? resources?.requests?.memory ?? '');
+      const bytes = parseQuantity(memory) || LEAST_MEMORY;
+      return bytes < LEAST_MEMORY ? [`role ${role} has memory ${memory}, which is ${bytes} bytes: add Mi or Gi`] : [];
+    });
   });
 }
 

@@ -27,13 +27,16 @@ export function renderJob(context: JobContext): KubeObject[] {
   const labels = trialLabels(context.runId, context.trial);
   adoptCompanions(context, objects.companions, labels);
   claim(context, objects.main, labels);
+  if (context.plan.target === 'eks') unsuspend(objects.main);
   const groups = kind.groups(objects);
   const compute = groups.filter(({ role, prelude }) => !prelude && isCompute(job, role));
-  for (const group of context.case.efaDevices > 0 ? efaUsers(compute) : groups) requestEfa(context, group.container);
+  const containers = (context.case.efaDevices > 0 ? efaUsers(compute) : groups).map(({ container }) => container);
+  requestEfa(context, containers);
   for (const group of groups) equipGroup(context, group);
   spread(
     context,
     groups.filter((group) => compute.includes(group) || group.role === 'ps'),
+    objects.companions,
   );
   return [...objects.companions, objects.main];
 }
@@ -45,6 +48,13 @@ function draft(context: JobContext): JobObjects {
   const built = KINDS[kind].build?.(context, name);
   if (!built) throw new Error(`kind ${kind} runs only from a manifest`);
   return built;
+}
+
+/** A manifest written for a queue may wait to be resumed. Where Kueue is installed, it suspends its jobs by itself. */
+function unsuspend({ spec }: KubeObject): void {
+  const own = spec as { suspend?: boolean; runPolicy?: { suspend?: boolean } };
+  delete own.suspend;
+  delete own.runPolicy?.suspend;
 }
 
 /** In a job with accelerators, a role that has none must not take the devices from those that do. */
@@ -66,6 +76,5 @@ function equipGroup(context: JobContext, group: PodGroup): void {
   showNcclTransport(context, container);
   waitForPeers(context, group);
   equipPod(context, template, container);
-  // A pod whose output is kept does not end, and the roles that wait for its end would never start.
-  if (!group.prelude) attachFiles(context, group);
+  attachFiles(context, group);
 }

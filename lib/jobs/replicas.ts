@@ -27,8 +27,9 @@ export function replicasOf(job: Job): JobReplica[] {
   );
 }
 
-/** False for the roles that only coordinate, and so get no GPUs or EFA devices by default. */
+/** False for the roles that only coordinate or prepare, and so get no GPUs or EFA devices by default. */
 export function isCompute(job: Job, role: string): boolean {
+  if (job.roles.some(({ name, prepares }) => name === role && prepares)) return false;
   return role === 'launcher' ? launcherWorks(job) : role !== 'ps' && role !== mpiRoles(job)?.master;
 }
 

@@ -1,8 +1,10 @@
 import { LIMITS } from '../config/limits.ts';
+import { ACCELERATORS } from '../jobs/placement.ts';
 import type { Planning, Variant } from './context.ts';
 import { uniqueIds } from './ids.ts';
 import { planJob, planManifestJob } from './job.ts';
 import { manifestNeeds } from './manifest-needs.ts';
+import { manifestRequests } from './manifest-requests.ts';
 import { tooManyTrials } from './matrix.ts';
 import { planMeasures } from './measures.ts';
 import { chooseNodes, type NodeChoice, sizeCase } from './nodes.ts';
@@ -58,7 +60,8 @@ async function planCase(variant: Variant, planning: Planning): Promise<CaseDraft
     planMeasures(variant, undefined);
     return undefined;
   }
-  const needs = ownJob?.manifest && manifestNeeds(ownJob.manifest.objects);
+  const objects = ownJob?.manifest?.objects;
+  const needs = objects && { ...manifestNeeds(objects), ...manifestRequests(ownJob, objects) };
   const nodes = chooseNodes(variant, needs, planning);
   const job = ownJob ?? planJob(variant, nodes.hardware?.accelerator?.count ?? 0, planning);
   const services = await planServices(variant, planning);
@@ -70,7 +73,7 @@ async function planCase(variant: Variant, planning: Planning): Promise<CaseDraft
   if (experiment.timeout && experiment.timeout > (planning.config.value.limits.maxDuration ?? Infinity)) {
     planning.notes.add(`${experiment.name}: limits.maxDuration ends the run before this timeout does.`);
   }
-  const isNeuron = needs?.neuron || nodes.hardware?.accelerator?.kind === 'neuron';
+  const isNeuron = needs?.devices.includes(ACCELERATORS.neuron) || nodes.hardware?.accelerator?.kind === 'neuron';
   planning.config.budget.spend(JSON.stringify(job.roles).length, place);
   return {
     case: {

@@ -2,10 +2,12 @@ import { LIMITS } from '../config/limits.ts';
 import type { NodesConfig } from '../config/parts.ts';
 import { type Place, pathText } from '../config/problems.ts';
 import { nearest } from '../config/suggest.ts';
+import { ACCELERATORS, EFA_RESOURCE } from '../jobs/placement.ts';
 import { isCompute } from '../jobs/replicas.ts';
 import { CATALOGUE, instanceType } from './catalogue.ts';
 import type { Planning, Variant } from './context.ts';
 import type { ManifestNeeds } from './manifest-needs.ts';
+import type { ManifestRequests } from './manifest-requests.ts';
 import { howManyFit, nodesNeeded, type PodGroup, requestOf, roomOn } from './packing.ts';
 import type { InstanceType, Job, Service } from './plan.ts';
 
@@ -63,26 +65,50 @@ export function chooseNodes(
   return { ...nodes, instanceType: name, hardware, placeOf };
 }
 
-function checkFit(group: PodGroup, hardware: InstanceType, place: Place): boolean {
+/** A manifest decides what its pods request, so a fault in that is the manifest's. */
+const requestPlace = ({ value, place }: Variant, key: string): Place => place.at(value.manifest ? 'manifest' : key);
+
+/** What a manifest takes for granted of the cluster that it was written for. */
+function checkNeeds(
+  { devices, labels }: ManifestNeeds & ManifestRequests,
+  { hardware }: NodeChoice,
+  variant: Variant,
+  planning: Planning,
+): void {
+  const { value, place } = variant;
+  const accelerator = hardware?.accelerator && ACCELERATORS[hardware.accelerator.kind];
+  const known: string[] = Object.values(ACCELERATORS);
+  for (const device of devices.filter((each) => each !== accelerator && each !== EFA_RESOURCE)) {
+    if (!known.includes(device)) {
+      if (planning.target === 'eks')
+        planning.notes.add(
+          `${value.name}: its node count leaves out ${device}. Set nodes.count if its pods need more.`,
+        );
+    } else if (accelerator)
+      place.at('manifest').report(`asks for ${device}, but a ${hardware.name} has ${accelerator}.`);
+  }
+  if (planning.target !== 'eks' || labels.size === 0) return;
+  planning.notes.add(
+    `${value.name}: the manifest selects nodes by ${[...labels].join(', ')}, which eksbench does not set. Unless the AMI or an add-on does, its pods will not start.`,
+  );
+}
+
+function checkFit(group: PodGroup, hardware: InstanceType, variant: Variant): boolean {
   const room = roomOn(hardware);
   const [cpu, memoryMiB, gpus] = requestOf(group);
-  const asks = `${group.name} asks for`;
-  if (gpus > room[2])
-    place.at('gpus').report(`${asks} ${gpus} GPUs in each pod, but a ${hardware.name} has ${room[2]}.`);
-  if (cpu > room[0])
-    place.at('resources').report(`${asks} ${cpu} CPUs, but a ${hardware.name} leaves ${room[0]} for jobs.`);
-  if (memoryMiB > room[1]) {
-    place
-      .at('resources')
-      .report(`${asks} ${group.resources.memory} of memory, but a ${hardware.name} leaves ${room[1]}Mi for jobs.`);
-  }
+  const refuse = (key: string, asked: string, has: string): undefined =>
+    requestPlace(variant, key).report(`${group.name} asks for ${asked}, but a ${hardware.name} ${has}.`);
+  if (gpus > room[2]) refuse('gpus', `${gpus} GPUs in each pod`, `has ${room[2]}`);
+  if (cpu > room[0]) refuse('resources', `${cpu} CPUs`, `leaves ${room[0]} for jobs`);
+  if (memoryMiB > room[1]) refuse('resources', `${group.resources.memory} of memory`, `leaves ${room[1]}Mi for jobs`);
   return howManyFit(requestOf(group), room) > 0;
 }
 
-function countNodes(groups: PodGroup[], unmeasured: number, nodes: NodeChoice, place: Place): number {
+function countNodes(groups: PodGroup[], unmeasured: number, nodes: NodeChoice, variant: Variant): number {
+  const { place } = variant;
   const { hardware, count } = nodes;
   if (!hardware) return count ?? unmeasured;
-  if (groups.filter((group) => !checkFit(group, hardware, place)).length) return count ?? 1;
+  if (groups.filter((group) => !checkFit(group, hardware, variant)).length) return count ?? 1;
   const needed = nodesNeeded(groups, roomOn(hardware));
   if (count && count < needed) {
     nodes
@@ -95,41 +121,57 @@ function countNodes(groups: PodGroup[], unmeasured: number, nodes: NodeChoice, p
   return count ?? needed;
 }
 
+function podCount(groups: PodGroup[]): number {
+  return groups.reduce((sum, { replicas }) => sum + replicas, 0) || 1;
+}
+
 export function sizeCase(
   variant: Variant,
   job: Job,
   services: Service[],
   nodes: NodeChoice,
-  needs: ManifestNeeds | undefined,
+  needs: (ManifestNeeds & ManifestRequests) | undefined,
   planning: Planning,
 ): Sizing {
   if (planning.target === 'local') return { nodeCount: 1, efaDevices: 0, wantsEfaNodes: false };
   const { value: experiment, place } = variant;
-  const compute = job.roles.filter(({ name }) => isCompute(job, name));
-  const pods = Math.max(
-    compute.reduce((sum, { replicas }) => sum + replicas, 0),
-    1,
+  if (needs) checkNeeds(needs, nodes, variant, planning);
+  const own: PodGroup[] = needs?.pods ?? job.roles;
+  const compute = own.filter(
+    (group) => job.roles.some(({ name }) => name === group.name) && isCompute(job, group.name),
   );
+  const pods = podCount(compute);
   const containers = services.flatMap((service) => (service.type === 'container' ? [{ ...service, replicas: 1 }] : []));
   if (containers.length < services.length && !nodes.count && planning.target === 'eks') {
     planning.notes.add(
       `${experiment.name}: its node count leaves out what chart and manifest services request. Set nodes.count if they need more.`,
     );
   }
-  const nodeCount = countNodes([...job.roles, ...containers], job.tasks ? 1 : pods, nodes, place);
 
   const { efa } = experiment;
   const onNode = nodes.efa === false ? 0 : nodes.hardware?.efaInterfaces;
-  const share = onNode === undefined ? undefined : Math.floor(onNode / Math.ceil(pods / nodeCount));
-  const spansNodes = planning.target === 'eks' && pods > 1 && nodeCount > 1 && !job.tasks && !needs;
   const asked = typeof efa === 'number' ? efa : efa === false ? 0 : needs?.efaDevices || undefined;
+  // In a job with devices, a role that has none gets no EFA.
+  const equipped = compute.filter((group) => group.gpus || group.efa);
+  const efaUsers = equipped.length > 0 ? equipped : compute;
+  const withEfa = (group: PodGroup): PodGroup => ({
+    ...group,
+    efa: Math.min((efaUsers.includes(group) ? asked : asked && group.efa) ?? 0, onNode ?? 0),
+  });
+  const nodeCount = countNodes([...own.map(withEfa), ...containers], job.tasks ? 1 : pods, nodes, variant);
+
+  const perNode = Math.ceil(podCount(efaUsers) / nodeCount);
+  const share = onNode === undefined ? undefined : Math.floor(onNode / perNode);
+  const spansNodes = planning.target === 'eks' && pods > 1 && nodeCount > 1 && !job.tasks && !needs;
   const efaDevices = asked ?? (efa || spansNodes ? (share ?? 0) : 0);
-  if ((efa || asked) && share !== undefined && share < (asked ?? 1)) {
+  if (onNode !== undefined && (asked ? asked > onNode : efa && !share)) {
     const has =
       nodes.efa === false
         ? '`nodes.efa` is false'
-        : `a ${nodes.instanceType} has ${onNode}, and this puts ${Math.ceil(pods / nodeCount)} pod(s) on each`;
-    place.at('efa').report(`each pod asks for ${asked ?? 'its share of the'} EFA devices, but ${has}.`);
+        : `a ${nodes.instanceType} has ${onNode}${asked ? '' : `, and this puts ${perNode} pod(s) on each`}`;
+    (efa ? place.at('efa') : requestPlace(variant, 'efa')).report(
+      `each pod asks for ${asked ?? 'its share of the'} EFA devices, but ${has}.`,
+    );
   } else if (efa === true && !efaDevices && planning.target === 'kubernetes') {
     place
       .at('efa')

@@ -1,12 +1,13 @@
 import { parseQuantity } from '../jobs/quantity.ts';
 import type { InstanceType, Workload } from './plan.ts';
 
-/** Cores, MiB, accelerators and pods. */
-export type Room = [cpu: number, memoryMiB: number, gpus: number, pods: number];
+/** Cores, MiB, accelerators, pods and EFA devices. */
+export type Room = [cpu: number, memoryMiB: number, gpus: number, pods: number, efa: number];
 
 export interface PodGroup extends Pick<Workload, 'gpus' | 'resources'> {
   name: string;
   replicas: number;
+  efa?: number;
 }
 
 /** The CNI, kube-proxy, device plugins, CSI drivers and the image puller. */
@@ -26,11 +27,12 @@ export function roomOn(type: InstanceType): Room {
     Math.floor(type.memoryMiB * (1 - MACHINE_OVERHEAD) - reservedMiB - DAEMONS.memoryMiB),
     type.accelerator?.count ?? 0,
     maxPods - DAEMONS.pods,
+    type.efaInterfaces,
   ];
 }
 
-export function requestOf({ gpus, resources }: PodGroup): Room {
-  return [parseQuantity(resources.cpu ?? '0') ?? 0, (parseQuantity(resources.memory ?? '0') ?? 0) / 2 ** 20, gpus, 1];
+export function requestOf({ gpus, resources: { cpu = '0', memory = '0' }, efa = 0 }: PodGroup): Room {
+  return [parseQuantity(cpu) ?? 0, (parseQuantity(memory) ?? 0) / 2 ** 20, gpus, 1, efa];
 }
 
 /** How many such pods fit. The margin absorbs rounding, as in 0.3 / 0.1. */

@@ -152,6 +152,8 @@ export interface Role extends Workload {
   name: string;
   replicas: number;
   restartPolicy: 'Never' | 'OnFailure';
+  /** It has no accelerators and ends before other roles start, as a dataset's initializer does. */
+  prepares?: boolean;
 }
 
 export interface VolcanoPolicy {

@@ -5,7 +5,7 @@ import { fileUrl } from '../../lib/addons/addon.ts';
 import { ADDONS } from '../../lib/addons/addons.ts';
 import { KINDS } from '../../lib/jobs/kinds.ts';
 import { nodeLabels, nodeTaint } from '../../lib/jobs/placement.ts';
-import { ON_P5, planOf, podsIn, SAMPLES } from '../jobs/samples.ts';
+import { ON_P5, objectOf, planOf, podsIn, render, SAMPLES, template } from '../jobs/samples.ts';
 import { describeShared, shared } from '../shared.ts';
 
 const inferred = async (...args) => (await planOf(...args)).addons.map(({ name }) => name).sort();
@@ -35,6 +35,14 @@ describe('inference', () => {
     expect(await inferred({}, on('g6.12xlarge'))).toEqual(['nvidia-device-plugin']);
     expect(await inferred({ replicas: 2 }, ON_P5)).toEqual(['efa-device-plugin', 'nvidia-device-plugin']);
     expect(await inferred({}, on('trn1.32xlarge'))).toEqual(['neuron-device-plugin']);
+  });
+
+  it('adds Volcano for a manifest of another kind that it is to schedule', async () => {
+    const job = objectOf('job', { template: template({}, { schedulerName: 'volcano' }) });
+    expect(await inferred({ objects: [job] })).toEqual(['volcano']);
+    const [runtime, trainJob] = (await render(SAMPLES.trainjob)).objects;
+    runtime.spec.podGroupPolicy = { volcano: {} };
+    expect(await inferred({ objects: [runtime, trainJob] })).toEqual(['jobset', 'trainer', 'volcano']);
   });
 
   it('names each operator once, and no device plugin on an existing cluster', async () => {

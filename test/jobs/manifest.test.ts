@@ -122,6 +122,14 @@ describe('a trial’s own names', () => {
     expect(JSON.stringify(pods[0].spec.affinity)).toContain(`"values":["${name}","other"]`);
   });
 
+  it('follow a pod’s scheduling group and its workload', async () => {
+    const group = core('PodGroup', 'gang', { spec: { podGroupTemplateRef: { workload: { workloadName: 'work' } } } });
+    const job = objectOf('job', { template: template({}, { schedulingGroup: { podGroupName: 'gang' } }) });
+    const { objects, pods, name } = await render({ objects: [core('Workload', 'work'), group, job] });
+    expect(pods[0].spec.schedulingGroup.podGroupName).toBe(`${name}-gang`);
+    expect(objects[1].spec.podGroupTemplateRef.workload.workloadName).toBe(`${name}-work`);
+  });
+
   it('tell a host from a word by the variable or the flag before it', async () => {
     const container = {
       env: [
@@ -207,6 +215,23 @@ it('reads an empty field as Kubernetes does', async () => {
   expect(main.spec.plugins).toEqual({ svc: [] });
 });
 
+it.each([[objectOf('job', { suspend: true, template: template() })], [pytorch({}, { runPolicy: { suspend: true } })]])(
+  'leaves a job suspended only on a cluster that may have a queue to resume it: %#',
+  async (object) => {
+    const suspended = async (settings) =>
+      /"suspend"/.test(JSON.stringify((await render({ objects: [object] }, settings)).main));
+    expect([await suspended(ON_P5), await suspended({})]).toEqual([false, true]);
+  },
+);
+
+it('has a JobSet’s claims go with it', async () => {
+  const volumeClaimPolicies = [{ templates: [], retentionPolicy: { whenDeleted: 'Retain' } }];
+  const { main } = await render({
+    objects: [objectOf('jobset', { ...SAMPLES.jobset.objects[0].spec, volumeClaimPolicies })],
+  });
+  expect(main.spec.volumeClaimPolicies).toEqual([{ templates: [], retentionPolicy: { whenDeleted: 'Delete' } }]);
+});
+
 it('treats a Job of more completions than parallelism as tasks', async () => {
   const { job } = await render({
     objects: [objectOf('job', { completions: 5, parallelism: 2, template: template() })],
@@ -224,11 +249,25 @@ it('lets a role end when others wait for it', async () => {
 
 it.each([
   [[core('ConfigMap', 'a')], /holds ConfigMap \(v1\), and needs one of Job/],
-  [[{ ...pytorch(), kind: 'MPIJob' }], /holds MPIJob \(kubeflow.org\/v1\).*MPIJob \(kubeflow.org\/v2beta1\)/],
+  [[{ ...pytorch(), kind: 'MPIJob' }], /\(kubeflow.org\/v1\), and needs kubeflow.org\/v2beta1: `eksbench import`/],
   [[pytorch(), pytorch()], /holds 2 jobs/],
   [[pytorch({ name: 'main' })], /needs a container named pytorch/],
   [[pytorch({ command: 'python tf.py' })], /containers.0.command: expected a list of strings/],
   [[pytorch({ resources: { limits: { memory: 1024 } } })], /1024 bytes: add Mi or Gi/],
+  [[pytorch({ resources: { limits: { memory: '16GB' } } })], /limits.memory: expected a quantity/],
+  [trainJob({ name: 'node' }, { resourcesPerNode: { limits: { cpu: '2 cores' } } }), /limits.cpu: expected a quantity/],
+  [
+    [
+      objectOf('job', {
+        template: template({}, { initContainers: [{ name: 'a', resources: { limits: { memory: '512m' } } }] }),
+      }),
+    ],
+    /memory 512m, which is 0.512 bytes/,
+  ],
+  [
+    [objectOf('volcano', { tasks: Array(2).fill({ name: 'a', replicas: 1, template: template() }) })],
+    /two roles are called a/,
+  ],
   [[pytorch(), core('PersistentVolume', 'disk')], /PersistentVolume disk is cluster-wide/],
   [[objectOf('trainjob', { runtimeRef: { name: 'deepspeed' } })], /runtime deepspeed is not in the file/],
   [trainJob({ name: 'main' }), /needs a container named node/],

@@ -28,6 +28,7 @@ export interface JobSetSpec {
   failurePolicy?: { maxRestarts?: number };
   successPolicy?: { operator?: string; targetReplicatedJobs?: string[] };
   ttlSecondsAfterFinished?: number;
+  volumeClaimPolicies?: { retentionPolicy?: { whenDeleted?: string } }[];
 }
 
 const specOf = (main: KubeObject): JobSetSpec => main.spec as JobSetSpec;
@@ -37,6 +38,8 @@ export function settleJobSet(spec: JobSetSpec): void {
     settleBatch(template.spec);
     addAnnotations(template.spec.template, { [PODS_PER_JOB]: String(template.spec.completions) });
   }
+  // A retained claim has no owner and none of the run's labels, so its volume would stay, and bill.
+  for (const policy of spec.volumeClaimPolicies ?? []) policy.retentionPolicy = { whenDeleted: 'Delete' };
   delete spec.ttlSecondsAfterFinished;
 }
 

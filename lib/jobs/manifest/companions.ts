@@ -5,7 +5,7 @@ import { mainOf, type PodTemplate } from '../kind.ts';
 import { addLabels, type KubeObject } from '../objects.ts';
 import { admitPod } from '../pod.ts';
 
-const CONTROLLERS = ['Deployment', 'StatefulSet', 'DaemonSet', 'ReplicaSet'];
+export const CONTROLLERS = ['Deployment', 'StatefulSet', 'DaemonSet', 'ReplicaSet'];
 
 /** They would outlive the run's namespace, and could replace something that is not the run's. */
 const CLUSTER_WIDE =

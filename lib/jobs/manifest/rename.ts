@@ -28,6 +28,8 @@ const REFERENCES = new Map([
   ['subdomain', 'Service'],
   ['rdzvHost', 'Service'],
   ['runtimeRef.name', 'TrainingRuntime'],
+  ['podGroupName', 'PodGroup'],
+  ['workloadName', 'Workload'],
   ['scheduling.k8s.io/group-name', 'PodGroup'],
   ['scheduling.x-k8s.io/pod-group', 'PodGroup'],
   ['kueue.x-k8s.io/queue-name', 'LocalQueue'],

@@ -79,10 +79,14 @@ function troublesOf({ ledger, live }: Scene, noTurnToWaitFor: boolean): Troubled
 }
 
 function unexplained(scene: Scene): Pick<Troubled, 'seen' | 'reason'> {
-  const { ledger } = scene;
+  const { ledger, job } = scene;
   const held = ledger.submittedAt === undefined;
   const [seen] = held ? unreadyServices(scene) : waitingPods(ledger);
-  const pending = seen ? 'its pod is still pending' : 'its pods were not created; is its operator running?';
+  const suspended = typeof job === 'object' && job.phase === 'Suspended';
+  const podless = suspended
+    ? 'the job is suspended; does a queue in its namespace admit it?'
+    : 'its pods were not created; is its operator running?';
+  const pending = seen ? 'its pod is still pending' : podless;
   const warning = ledger.events.findLast(({ type }) => type === 'Warning');
   const clue = warning ? ` (${warning.reason}: ${warning.message})` : '';
   return { seen, reason: (held ? 'the service is not ready' : pending) + clue };

@@ -138,6 +138,12 @@ describe('the verdict on a trial', () => {
     expect(trial('job', { worker: 1 }).pod('worker-0', pulling('app: not found')).status).toBe('failed');
   });
 
+  it('does not blame the operator for a job that no queue has admitted', () => {
+    const { scene, after } = trial('job', { worker: 1 });
+    scene.job = { state: 'pending', phase: 'Suspended' };
+    expect(after(1200).reason).toContain('never started within 1200 s: the job is suspended');
+  });
+
   it('queues on a busy cluster until the start timeout, but not for a node that cannot exist', () => {
     const unschedulable = (preemption) => {
       const message = `0/2 nodes are available: 2 Insufficient cpu. preemption: 0/2 nodes are available: 2 ${preemption}.`;
