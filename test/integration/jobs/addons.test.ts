@@ -10,6 +10,7 @@ import { folderWith } from '../../cli/cli.ts';
 import { planOf, RUN_ID, SAMPLES } from '../../jobs/samples.ts';
 import { describeShared, shared } from '../../shared.ts';
 import { IMAGE, kubectl, LAB } from '../cluster.ts';
+import { standInKustomizations } from './kustomizations.ts';
 import { LAYER_PATH, ownDefinition, serve, serveChart, withNamespace } from './tools.ts';
 
 /** The real file behind a path on the mirror. */
@@ -97,6 +98,26 @@ describeShared('add-ons', () => {
       'addon:mpi-operator': '0.8.0',
       'addon:nvidia-device-plugin': '0.20.0',
     });
+  });
+
+  it.runIf(LAB)('installs Trainer and JobSet side by side, and waits for the webhooks of both', async () => {
+    const { run, ensure, until } = await start(SAMPLES.trainjob, {}, standInKustomizations());
+    expect(await ensure()).toMatchObject({
+      on: expect.stringContaining('jobset-system/jobset-controller-manager is not'),
+    });
+    expect(
+      get('deployment', 'jobset-controller-manager', '-n', 'jobset-system').spec.template.spec.containers,
+    ).toMatchObject([{ image: 'registry.k8s.io/jobset/jobset:v0.12.0' }]);
+    runIdlePods('jobset-system');
+    await until({ on: expect.stringContaining('kubeflow-system/kubeflow-trainer-controller-manager is not') });
+    runIdlePods('kubeflow-system');
+    await until({ on: expect.stringMatching(/failed calling webhook "\wjobset.kb.io"/) });
+    kubectl(['delete', 'validatingwebhookconfiguration', 'jobset-validating-webhook-configuration']);
+    await until({ on: expect.stringMatching(/failed calling webhook "\w+.trainjob.trainer.kubeflow.org"/) });
+    kubectl(['delete', 'validatingwebhookconfiguration', 'validator.trainer.kubeflow.org']);
+    await until({ status: 'done' });
+    expect(get('trainingruntimes,trainjobs,jobsets', '-A').items).toEqual([]);
+    expect(await run.state.get('environment/addons')).toEqual({ 'addon:jobset': '0.12.0', 'addon:trainer': '2.3.0' });
   });
 
   it.runIf(LAB)('does not trust Volcano while its webhook has no certificate (field failure 16)', async () => {
