@@ -1,5 +1,5 @@
-import { expect, it } from 'vitest';
-import { account, awsError, callsOf, config, experiment, MINUTE, succeed } from './eks-runs.ts';
+import { describe, expect, it } from 'vitest';
+import { account, awsError, callsOf, config, experiment, gpus, MINUTE, succeed } from './eks-runs.ts';
 
 const ECR = '111122223333.dkr.ecr.us-east-1.amazonaws.com';
 const having = (record, wanted) =>
@@ -62,13 +62,42 @@ it('refuses a pool that is larger than a node group may be', async () => {
   });
 });
 
-it('refuses spot P5 only when neither quota that may apply has room', async () => {
-  const spot = config(experiment('p5.48xlarge', { nodes: { capacity: 'spot' } }));
-  const [some, none] = [account(), account()];
-  for (const { aws } of [some, none]) aws.setQuota('L-C4BD4855', 0);
-  none.aws.setQuota('L-7212CCBC', 0);
-  await succeed(some, spot);
-  expect(await refusal(none, spot)).toEqual({ 'quota for spot P instances': expect.stringContaining('quota is 0') });
+describe('spot P', () => {
+  const spot = (...types) =>
+    config(types.map((type, index) => experiment(type, { name: `e${index}`, nodes: { capacity: 'spot' } })));
+  const quotas = (oneSpotP, general, p5) => {
+    const made = account({ oneSpotP });
+    made.aws.setQuota('L-7212CCBC', general);
+    made.aws.setQuota('L-C4BD4855', p5);
+    return made;
+  };
+
+  it.each([
+    ['p4d.24xlarge', false, 0, 192, 'L-7212CCBC'],
+    ['p4d.24xlarge', true, 0, 192, 'L-7212CCBC'],
+    ['p5.48xlarge', false, 192, 0, 'L-C4BD4855'],
+    ['p5.48xlarge', true, 0, 0, 'L-7212CCBC'],
+  ])('%s is refused (one quota: %s) with %i vCPUs and %i for P5', async (type, oneSpotP, general, p5, code) => {
+    const failed = await refusal(quotas(oneSpotP, general, p5), spot(type));
+    expect(Object.values(failed)).toEqual([expect.stringContaining(`quota is 0: ask Service Quotas to raise ${code}`)]);
+  });
+
+  it.each([
+    ['run together under their own quotas', false, 96, 192, true],
+    ['take turns under one quota for all of P', true, 192, 0, false],
+  ])('p4d and p5 %s', async (_, oneSpotP, general, p5, together) => {
+    const made = quotas(oneSpotP, general, p5);
+    await succeed(made, spot('p4d.24xlarge', 'p5.48xlarge'));
+    const [first, second] = gpus(made.sim);
+    expect([second.launchedAt < first.endedAt, callsOf(made.sim, 'CreateNodegroup').length]).toEqual([together, 3]);
+  });
+
+  it('is not judged by a guess when the quota for P5 cannot be read', async () => {
+    const { sim, stack } = quotas(false, 0, 192);
+    sim.cloud.fault = ({ input }) => (input?.QuotaCode === 'L-C4BD4855' ? 'error' : undefined);
+    const record = await stack.run(spot('p5.48xlarge'));
+    expect([record.status, Object.keys(having(record, 'not-made'))]).toEqual(['succeeded', ['quotas for spot P']]);
+  });
 });
 
 it.each([

@@ -19,6 +19,16 @@ it.each([
   expect([quotaOf(type, false)?.code, quotaOf(type, true)?.code]).toEqual([onDemand, spot]);
 });
 
+it.each([
+  ['p3.2xlarge', 'L-7212CCBC'],
+  ['p4de.24xlarge', 'L-7212CCBC'],
+  ['p5.4xlarge', 'L-C4BD4855'],
+  ['p5en.48xlarge', 'L-C4BD4855'],
+  ['p6-b200.48xlarge', undefined],
+])('where P5 has its own spot quota, %s counts against %s', (type, spot) => {
+  expect([quotaOf(type, false, true)?.code, quotaOf(type, true, true)?.code]).toEqual(['L-417A185B', spot]);
+});
+
 it('runs pools together while they fit', () => {
   expect(takeTurns(demandsOf([192, 192, 96]), 384)).toEqual([
     ['p0', []],

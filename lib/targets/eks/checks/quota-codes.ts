@@ -1,16 +1,15 @@
 export interface Quota {
   code: string;
   name: string;
-  /** Another quota that may be the one in force. The higher counts, so that no run is refused for the wrong one. */
-  alternative?: string;
 }
 
-const P_SPOT = 'L-7212CCBC';
-/** The EC2 guide gives spot P5 this quota of its own, while accounts in 2026 report one for all of P. */
-const P5_SPOT = 'L-C4BD4855';
+export const P_SPOT = 'L-7212CCBC';
+export const P5_SPOT = 'L-C4BD4855';
+
+type Class = [family: RegExp, name: string, onDemand?: string, spot?: string];
 
 /** By instance family: its name in Service Quotas, and the codes of its vCPU quotas. The first match counts. */
-const CLASSES: [family: RegExp, name: string, onDemand: string, spot?: string][] = [
+const CLASSES: Class[] = [
   [/^trn/, 'Trn', 'L-2C3B7624', 'L-6B0D517C'],
   [/^inf/, 'Inf', 'L-1945791B', 'L-B5D1601B'],
   [/^dl/, 'DL', 'L-6E869C2A', 'L-85EED4F7'],
@@ -23,10 +22,17 @@ const CLASSES: [family: RegExp, name: string, onDemand: string, spot?: string][]
   [/^(?!mac)[acdhimrtz]/, 'Standard', 'L-1216C47A', 'L-34B43A08'],
 ];
 
-/** The vCPU quota that an instance counts against, if it is known. */
-export function quotaOf(instanceType: string, spot: boolean): Quota | undefined {
-  const [, name, onDemandCode, spotCode] = CLASSES.find(([family]) => family.test(instanceType)) ?? [];
+/** Spot P as the EC2 guide divides it. It names no quota for P6. */
+const SPLIT_SPOT_P: Class[] = [
+  [/^p[2-4]/, 'P4, P3 and P2', undefined, P_SPOT],
+  [/^p5/, 'P5', undefined, P5_SPOT],
+  [/^p/, 'P'],
+];
+
+/** The vCPU quota that an instance counts against, if it is known. `splitP` is for an account where P5 has its own. */
+export function quotaOf(instanceType: string, spot: boolean, splitP: boolean = false): Quota | undefined {
+  const classes = spot && splitP ? [...SPLIT_SPOT_P, ...CLASSES] : CLASSES;
+  const [, name, onDemandCode, spotCode] = classes.find(([family]) => family.test(instanceType)) ?? [];
   const code = spot ? spotCode : onDemandCode;
-  const alternative = code === P_SPOT ? P5_SPOT : undefined;
-  return code ? { code, name: `${spot ? 'spot' : 'on-demand'} ${name} instances`, alternative } : undefined;
+  return code ? { code, name: `${spot ? 'spot' : 'on-demand'} ${name} instances` } : undefined;
 }

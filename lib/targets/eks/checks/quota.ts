@@ -10,7 +10,7 @@ import type { World } from '../../../runtime/world.ts';
 import { listClusters } from '../cluster/describe.ts';
 import { listInstances } from '../nodes/instances.ts';
 import { type Checklist, type Finding, refuse } from './checklist.ts';
-import { type Quota, quotaOf } from './quota-codes.ts';
+import { P_SPOT, P5_SPOT, type Quota, quotaOf } from './quota-codes.ts';
 
 const CLUSTERS_QUOTA = 'L-1194D53C';
 const GROUP_SIZE_QUOTA = 'L-BD136A63';
@@ -23,14 +23,37 @@ export interface Demand {
 }
 
 /** An account that never had a quota changed may have no value of its own. */
-export async function limitOf(world: Pick<World, 'aws'>, ServiceCode: string, QuotaCode: string): Promise<number> {
+async function readQuota(
+  world: Pick<World, 'aws'>,
+  ServiceCode: string,
+  QuotaCode: string,
+): Promise<{ name: string; limit: number }> {
   const client = world.aws(ServiceQuotasClient);
   const { Quota } =
     (await tolerate(client.send(new GetServiceQuotaCommand({ ServiceCode, QuotaCode })), 'missing')) ??
     (await client.send(new GetAWSDefaultServiceQuotaCommand({ ServiceCode, QuotaCode })));
   if (Quota?.Value === undefined) throw new Error(`Service Quotas gave no value for ${QuotaCode}`);
-  return Quota.Value;
+  return { name: Quota.QuotaName ?? '', limit: Quota.Value };
 }
+
+export async function limitOf(world: Pick<World, 'aws'>, service: string, code: string): Promise<number> {
+  return (await readQuota(world, service, code)).limit;
+}
+
+/**
+ * Gives whether spot P5 counts against a quota of its own, as the EC2 guide says. Some accounts instead call the other
+ * quota "All P Spot Instance Requests" and run P5 under it, though they list both: there the higher is taken to apply.
+ */
+async function checkSpotP(world: World): Promise<Finding<boolean>> {
+  const [general, p5] = await Promise.all([
+    readQuota(world, 'ec2', P_SPOT),
+    tolerate(readQuota(world, 'ec2', P5_SPOT), 'missing'),
+  ]);
+  const inForce = p5 && (!general.name.startsWith('All P Spot') || p5.limit > general.limit) ? p5 : general;
+  return { detail: `P5 counts against ${inForce.name}`, value: inForce === p5 };
+}
+
+const isSpotP = ({ nodes }: Pool): boolean => nodes?.capacity.type === 'spot' && nodes.instanceType.startsWith('p');
 
 /** For each pool, the earlier ones that must be released first so that the rest fit in `room`. */
 export function takeTurns(demands: Demand[], room: number): [pool: string, after: string[]][] {
@@ -43,11 +66,12 @@ export function takeTurns(demands: Demand[], room: number): [pool: string, after
   });
 }
 
-function vcpusInUse(instances: Instance[], { code }: Quota): number {
+function vcpusInUse(instances: Instance[], { code }: Quota, splitP: boolean | undefined): number {
   return instances
     .filter(({ InstanceType = '', InstanceLifecycle }) => {
       return (
-        InstanceLifecycle !== 'capacity-block' && quotaOf(InstanceType, InstanceLifecycle === 'spot')?.code === code
+        InstanceLifecycle !== 'capacity-block' &&
+        quotaOf(InstanceType, InstanceLifecycle === 'spot', splitP)?.code === code
       );
     })
     .reduce((sum, { CpuOptions }) => sum + (CpuOptions?.CoreCount ?? 0) * (CpuOptions?.ThreadsPerCore ?? 1), 0);
@@ -59,19 +83,15 @@ async function checkVcpus(
   quota: Quota,
   need: number,
   fixed: number,
-  running: () => Promise<Instance[]>,
+  inUse: (quota: Quota) => Promise<number>,
 ): Promise<Finding<number>> {
-  const [own, other = 0] = await Promise.all([
-    limitOf(world, 'ec2', quota.code),
-    quota.alternative ? tolerate(limitOf(world, 'ec2', quota.alternative), 'missing') : undefined,
-  ]);
-  const limit = Math.max(own, other);
+  const limit = await limitOf(world, 'ec2', quota.code);
   if (need + fixed > limit) {
     refuse(
       `${need + fixed} vCPUs are needed at once, and the quota is ${limit}: ask Service Quotas to raise ${quota.code}`,
     );
   }
-  const used = vcpusInUse(await running(), quota);
+  const used = await inUse(quota);
   return {
     detail: `${need + fixed} vCPUs are needed at once; the quota is ${limit}, with ${used} in use`,
     value: limit - used - fixed,
@@ -85,12 +105,14 @@ export async function checkQuotas(
   pools: Pool[],
   systemNode: InstanceType | undefined,
 ): Promise<[pool: string, after: string[]][]> {
+  const splitP = pools.some(isSpotP) ? await list.run('quotas for spot P', () => checkSpotP(world)) : undefined;
   const groups = new Map<string, { quota: Quota; demands: Demand[]; fixed: number }>();
   const system = systemNode && quotaOf(systemNode.name, false);
   if (system) groups.set(system.code, { quota: system, demands: [], fixed: systemNode.vcpus });
-  for (const { id, count, nodes } of pools) {
-    if (!nodes?.hardware || 'id' in nodes.capacity) continue;
-    const quota = quotaOf(nodes.instanceType, nodes.capacity.type === 'spot');
+  for (const pool of pools) {
+    const { id, count, nodes } = pool;
+    if (!nodes?.hardware || 'id' in nodes.capacity || (isSpotP(pool) && splitP === undefined)) continue;
+    const quota = quotaOf(nodes.instanceType, nodes.capacity.type === 'spot', splitP);
     if (!quota) {
       await list.run(`quota of pool ${id}`, () =>
         Promise.reject(new Error(`no quota is known for ${nodes.instanceType}`)),
@@ -102,11 +124,13 @@ export async function checkQuotas(
     groups.set(quota.code, group);
   }
   let instances: Promise<Instance[]> | undefined;
-  const running = (): Promise<Instance[]> =>
-    (instances ??= listInstances(world, [{ Name: 'instance-state-name', Values: ['pending', 'running'] }]));
+  const inUse = async (quota: Quota): Promise<number> => {
+    instances ??= listInstances(world, [{ Name: 'instance-state-name', Values: ['pending', 'running'] }]);
+    return vcpusInUse(await instances, quota, splitP);
+  };
   const turns = [...groups.values()].map(async ({ quota, demands, fixed }) => {
     const need = Math.max(0, ...demands.map(({ amount }) => amount));
-    const room = await list.run(`quota for ${quota.name}`, () => checkVcpus(world, quota, need, fixed, running));
+    const room = await list.run(`quota for ${quota.name}`, () => checkVcpus(world, quota, need, fixed, inUse));
     return takeTurns(demands, room ?? Number.POSITIVE_INFINITY);
   });
   return (await Promise.all(turns)).flat();
