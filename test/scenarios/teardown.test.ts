@@ -2,6 +2,7 @@ import { DeleteClusterCommand, DeleteNodegroupCommand, EKSClient } from '@aws-sd
 import { describe, expect, it } from 'vitest';
 import { createCluster } from '../../lib/targets/eks/create-cluster.ts';
 import { startNodes } from '../../lib/targets/eks/start-nodes.ts';
+import { createStorage } from '../../lib/targets/eks/storage/create-storage.ts';
 import { taggedRunIds } from '../../lib/targets/eks/tagged-run-ids.ts';
 import { resourceName } from '../../lib/targets/eks/tags.ts';
 import { addInterface } from '../sim/aws/ec2/interfaces.ts';
@@ -24,6 +25,28 @@ async function expectEmptied({ sim, run }) {
   expect(await run.tearDown()).toEqual(CLEAN);
   expect([sim.leftovers(), sim.missing()]).toEqual([[], []]);
 }
+
+describe.each([
+  ['takes', false],
+  ['refuses', true],
+])('where AWS %s the deletion of what it is still creating, teardown removes', (_, refuseEarlyDeletes) => {
+  it.each([
+    ['FSx', 'fsx', 0, 'DeleteFileSystem'],
+    ['EFS', 'efs', 0, 'DeleteFileSystem'],
+    ["EFS's mount targets", 'efs', 1, 'DeleteMountTarget'],
+  ])('%s', async (_, type, minutes, deletion) => {
+    const { sim, stack } = account({ refuseEarlyDeletes });
+    const run = await handDriven(stack, 'run-1', config(experiment('g6.xlarge'), { storage: { data: { type } } }));
+    await createStorage(run.as('create-storage'));
+    await sim.clock.sleep(minutes * MINUTE);
+    await createStorage(run.as('create-storage'));
+
+    const { leftovers } = await run.pass();
+    expect(callsOf(sim, deletion)).not.toEqual([]);
+    expect(leftovers.map(({ detail }) => detail.includes('cannot be deleted'))).toEqual([refuseEarlyDeletes]);
+    await expectEmptied({ sim, run });
+  });
+});
 
 describe('teardown removes', () => {
   it('field failures 1 and 2: leaked interfaces, and before the cluster', async () => {

@@ -1,7 +1,7 @@
 import { HOURS_A_MONTH, startMeter, stopMeter } from './bill.ts';
 import { addInterface, releaseInterfaces } from './ec2/interfaces.ts';
 import { awsError } from './errors.ts';
-import { checkTags, page, tagList, tagMap } from './requests.ts';
+import { checkTags, page, refuseIfCreating, tagList, tagMap } from './requests.ts';
 
 export const NFS_PORT = 2049;
 const USD_A_MIBPS_MONTH = 6;
@@ -101,6 +101,7 @@ export const operations = {
     if (targetsOf(aws, FileSystemId).length) {
       throw awsError('FileSystemInUse', `File system '${FileSystemId}' has mount targets created in it.`, 409);
     }
+    refuseIfCreating(aws, system);
     system.state = 'deleting';
     stopMeter(aws, system.meter);
     aws.after(aws.seconds.efsDelete * FILE_SYSTEM_SHARE, () => aws.fileSystems.delete(FileSystemId));
@@ -148,7 +149,9 @@ export const operations = {
   }),
 
   DeleteMountTarget(aws, { MountTargetId }) {
-    needTarget(aws, MountTargetId).state = 'deleting';
+    const target = needTarget(aws, MountTargetId);
+    refuseIfCreating(aws, target);
+    target.state = 'deleting';
     aws.after(aws.seconds.efsDelete * (1 - FILE_SYSTEM_SHARE), () => {
       aws.mountTargets.delete(MountTargetId);
       releaseInterfaces(aws, MountTargetId);

@@ -3,7 +3,7 @@ import { HOURS_A_MONTH, startMeter, stopMeter } from './bill.ts';
 import { addInterface, releaseInterfaces } from './ec2/interfaces.ts';
 import { connects } from './ec2/security-groups.ts';
 import { awsError, notImplemented } from './errors.ts';
-import { checkTags, filterBy, once, page, tagList, tagMap } from './requests.ts';
+import { checkTags, filterBy, once, page, refuseIfCreating, tagList, tagMap } from './requests.ts';
 
 export const LUSTRE_PORTS = [988, 1018, 1023];
 const USD_A_GIB_MONTH = { 125: 0.145, 250: 0.21, 500: 0.34, 1000: 0.6, scratch: 0.14 };
@@ -180,8 +180,7 @@ export const operations = {
 
   DeleteFileSystem(aws, { FileSystemId }) {
     const system = need(aws, FileSystemId);
-    // Undocumented either way; a teardown that copes with this refusal also copes with its absence.
-    if (system.state === 'CREATING') throw badRequest('Cannot delete a file system while it is being created');
+    refuseIfCreating(aws, system);
     if (system.state !== 'DELETING') {
       aws.after(aws.seconds.fsxDelete, () => {
         aws.lustres.delete(FileSystemId);

@@ -62,3 +62,12 @@ export function once(aws, operation, token, input, mismatchName, create) {
   aws.tokens.set(key, { request, answer, expiresAt: aws.clock.now() + 86_400_000 });
   return answer;
 }
+
+/**
+ * The references of FSx and EFS list what makes a deletion fail, and being created is not among it. Neither promises
+ * that it succeeds then, so `refuseEarlyDeletes` gives the other answer.
+ */
+export function refuseIfCreating(aws, { id, state }) {
+  if (aws.settings.refuseEarlyDeletes && state.toLowerCase() === 'creating')
+    throw awsError('BadRequest', `${id} cannot be deleted while it is being created`);
+}
