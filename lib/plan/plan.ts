@@ -25,6 +25,8 @@ export interface Plan {
     /** Of the control plane. The preflight fills this in, and the system node. */
     price?: Price;
     systemNode?: InstanceType;
+    /** How much dearer than us-east-1 the region is, for all but instances and the control plane. Also the preflight's. */
+    priceLevel?: number;
   };
   /** For closed networks. */
   mirror: { downloads?: string; helperImage?: string; stagingImage?: string };

@@ -80,6 +80,19 @@ it('prices a version in extended support as such', async () => {
   expect(cost.items.find(({ what }) => what === 'control plane').price.usdPerHour).toBe(0.6);
 });
 
+it("holds the cap in a dearer region, and meters all but the control plane at that region's level", async () => {
+  const { sim, stack, aws } = account({ region: 'sa-east-1', storagePrices: 1.9 });
+  sim.workloads.imageGB = () => 1;
+  const long = experiment('c7i.large', { command: 'sleep 20000', stallTimeout: '6h' });
+  const record = await stack.run(config(long, { storage: { data: { type: 'efs' } }, limits: { maxCost: 6 } }));
+  expect(record.reason).toContain('maxCost');
+  expect(aws.bill().usd).toBeLessThan(6);
+  const rates = [/^control plane/, /^disk of c7i/, /^Lambda/].map((what) => itemsOf(record, what)[0].price.usdPerHour);
+  expect(rates).toEqual([0.1, expect.closeTo((56 * 1.9) / 730, 4), expect.closeTo(0.124 * 1.9, 3)]);
+  const [{ what, usd }] = itemsOf(record, /^NAT/);
+  expect(usd / Number(/([\d.]+) GB/.exec(what)[1])).toBeCloseTo(0.065 * 1.9, 4);
+});
+
 const itemsOf = ({ cost }, pattern) => cost.items.filter(({ what }) => pattern.test(what));
 
 it('meters one poller for each trial that can run at once', async () => {

@@ -1,11 +1,11 @@
 import type { InstanceType } from '../../plan/plan.ts';
-import { type Disk, diskPrice } from '../../plan/prices.ts';
+import { type Disk, diskPrice, inRegion } from '../../plan/prices.ts';
 import { getJson } from '../../results/blobs.ts';
 import { stateKey } from '../../results/layout.ts';
 import type { Meter } from '../../results/record.ts';
 import { timestamp } from '../../runtime/clock.ts';
 import { PermanentError } from '../../runtime/errors.ts';
-import type { RunRef } from '../target.ts';
+import type { Run, RunRef } from '../target.ts';
 
 /** Meters, and groups of them. A group holds the meters of things that stop billing together. */
 export const METERS = {
@@ -27,7 +27,7 @@ export async function openMeter(run: RunRef, name: string, meter: NewMeter): Pro
 }
 
 export async function openNodeMeters(
-  run: RunRef,
+  run: Run,
   group: string,
   { hardware, disk, count, pool }: { hardware: InstanceType; disk: Disk; count: number; pool?: string },
 ): Promise<void> {
@@ -35,7 +35,12 @@ export async function openNodeMeters(
   const what = pool ? hardware.name : `system node (${hardware.name})`;
   await Promise.all([
     openMeter(run, `${group}/nodes`, { what, pool, count, price: hardware.price }),
-    openMeter(run, `${group}/disks`, { what: `disk of ${what}`, pool, count, price: diskPrice(disk) }),
+    openMeter(run, `${group}/disks`, {
+      what: `disk of ${what}`,
+      pool,
+      count,
+      price: inRegion(run.plan, diskPrice(disk)),
+    }),
   ]);
 }
 

@@ -8,6 +8,7 @@ import { Checklist, type Finding, refuse } from './checks/checklist.ts';
 import { liveHardware } from './checks/hardware.ts';
 import { checkImages } from './checks/images.ts';
 import { checkPool, type Reserved } from './checks/pool.ts';
+import { checkPriceLevel } from './checks/prices.ts';
 import { checkClusterQuota, checkGroupSize, checkQuotas, type Demand, takeTurns } from './checks/quota.ts';
 import { checkSecret } from './checks/secret.ts';
 import { checkVersion } from './checks/version.ts';
@@ -70,10 +71,11 @@ function reservationTurns(checked: { pool: Pool; reserved?: Reserved }[]): [stri
 export async function preflight(world: World, offline: Plan, replan: Replan): Promise<Preflight> {
   const list = new Checklist();
   const wanted = offline.cluster.version;
-  const [plan, ours, support] = await Promise.all([
+  const [plan, ours, support, priceLevel] = await Promise.all([
     withLiveHardware(world, list, offline, replan),
     list.run('subnets', () => checkNetwork(world)),
     list.run('Kubernetes version', () => checkVersion(world, wanted)),
+    list.run('prices of the region', () => checkPriceLevel(world)),
     list.run('quota for clusters', () => checkClusterQuota(world)),
     list.run('pod identity', () => checkJobPolicy(world, offline)),
     checkImages(world, list, offline),
@@ -88,7 +90,7 @@ export async function preflight(world: World, offline: Plan, replan: Replan): Pr
   const pools = checked.map(({ pool }) => ({ ...pool, after: turns.get(pool.id) ?? pool.after }));
   // A version that could not be looked up is priced as the dearer kind, so that the cap holds.
   const price = CONTROL_PLANE_PRICES[(support?.extended ?? wanted !== undefined) ? 'extended' : 'standard'];
-  const cluster = { ...plan.cluster, version: support?.version ?? wanted, price };
+  const cluster = { ...plan.cluster, version: support?.version ?? wanted, price, priceLevel };
   const stored = await checkStorage(world, { ...plan, cluster, pools });
   return { plan: stored.plan, checks: [...list.checks, ...stored.checks] };
 }

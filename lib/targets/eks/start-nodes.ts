@@ -3,7 +3,7 @@ import type { Instance } from '@aws-sdk/client-ec2';
 import type { Nodegroup } from '@aws-sdk/client-eks';
 import { laneCount } from '../../plan/lanes.ts';
 import type { Pool } from '../../plan/plan.ts';
-import { POLLER_PRICE } from '../../plan/prices.ts';
+import { inRegion, POLLER_PRICE } from '../../plan/prices.ts';
 import { faultOf } from '../../runtime/aws-errors.ts';
 import { timestamp } from '../../runtime/clock.ts';
 import { messageOf, PermanentError } from '../../runtime/errors.ts';
@@ -105,7 +105,7 @@ async function accept(
     what: 'Lambda that watches trials',
     pool: pool.id,
     count: laneCount(run.plan, pool),
-    price: POLLER_PRICE,
+    price: inRegion(run.plan, POLLER_PRICE),
   };
   await Promise.all([
     openMeter(run, METERS.pollers(pool.id), pollers),

@@ -1,4 +1,7 @@
-export const HOURS_A_MONTH = 730;
+const HOURS_A_MONTH = 730;
+
+/** The hourly price of storage that costs `usd` a month in us-east-1. `storagePrices` makes it a dearer region. */
+export const storageRate = (aws, usd) => (usd * aws.settings.storagePrices) / HOURS_A_MONTH;
 
 /** Starts charging. `item` has type, id, tags and usdPerHour, and for an instance its instanceType and gpu. */
 export function startMeter(aws, item) {

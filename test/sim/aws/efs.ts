@@ -1,4 +1,4 @@
-import { HOURS_A_MONTH, startMeter, stopMeter } from './bill.ts';
+import { startMeter, stopMeter, storageRate } from './bill.ts';
 import { addInterface, releaseInterfaces } from './ec2/interfaces.ts';
 import { awsError } from './errors.ts';
 import { checkTags, page, refuseIfCreating, tagList, tagMap } from './requests.ts';
@@ -82,7 +82,7 @@ export const operations = {
       settings: { Encrypted, PerformanceMode, ThroughputMode, ProvisionedThroughputInMibps },
       tags: checkTags(tagMap(input.Tags), 'BadRequest'),
     });
-    const usdPerHour = ((ProvisionedThroughputInMibps ?? 0) * USD_A_MIBPS_MONTH) / HOURS_A_MONTH;
+    const usdPerHour = storageRate(aws, (ProvisionedThroughputInMibps ?? 0) * USD_A_MIBPS_MONTH);
     system.meter = startMeter(aws, { type: 'efs', id, tags: system.tags, usdPerHour });
     becomeAvailable(aws, system, FILE_SYSTEM_SHARE);
     return systemView(aws, system);

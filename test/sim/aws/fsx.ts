@@ -1,5 +1,5 @@
 import { copy } from '../copy.ts';
-import { HOURS_A_MONTH, startMeter, stopMeter } from './bill.ts';
+import { startMeter, stopMeter, storageRate } from './bill.ts';
 import { addInterface, releaseInterfaces } from './ec2/interfaces.ts';
 import { connects } from './ec2/security-groups.ts';
 import { awsError, notImplemented } from './errors.ts';
@@ -107,8 +107,10 @@ function create(aws, input) {
   });
   const description = `[Do not detach or untag] Amazon FSx network interface for ${id}`;
   addInterface(aws, { subnetId: system.subnetId, groups: system.groups, owner: id, description });
-  const usdPerHour =
-    (system.size * (USD_A_GIB_MONTH[lustre.PerUnitStorageThroughput] ?? USD_A_GIB_MONTH.scratch)) / HOURS_A_MONTH;
+  const usdPerHour = storageRate(
+    aws,
+    system.size * (USD_A_GIB_MONTH[lustre.PerUnitStorageThroughput] ?? USD_A_GIB_MONTH.scratch),
+  );
   system.meter = startMeter(aws, { type: 'fsx', id, tags: system.tags, usdPerHour });
   const outcome = aws.fails('fsx') ? 'FAILED' : 'AVAILABLE';
   aws.after(aws.seconds.fsxCreate, () => {

@@ -80,7 +80,7 @@ export function createState({ clock, model, region = 'us-east-1', account = '111
     account,
     endpoint,
     seconds: secondsOf(model),
-    settings: { pageSize: Infinity, visibilityMs: 0, leakInterfaces: true, ...settings },
+    settings: { pageSize: Infinity, visibilityMs: 0, leakInterfaces: true, storagePrices: 1, ...settings },
     events: new EventEmitter().setMaxListeners(0),
     serial: 0,
     unimplemented: [],

@@ -1,11 +1,11 @@
 import type { V1Node } from '@kubernetes/client-node';
-import { natPrice } from '../../../plan/prices.ts';
+import { inRegion, natPrice } from '../../../plan/prices.ts';
 import type { Meter } from '../../../results/record.ts';
 import { timestamp } from '../../../runtime/clock.ts';
 import { deploymentOf } from '../../../runtime/deployment.ts';
 import { messageOf } from '../../../runtime/errors.ts';
 import type { KubeApi } from '../../kubernetes/api.ts';
-import type { RunRef } from '../../target.ts';
+import type { Run } from '../../target.ts';
 import { clusterOf } from '../cluster-note.ts';
 import { METERS } from '../meters.ts';
 import { POOL_NOTES } from './pool-notes.ts';
@@ -23,7 +23,7 @@ function bytesThroughNat({ status }: V1Node, region: string): number {
     .reduce((sum, { sizeBytes = 0 }) => sum + sizeBytes, 0);
 }
 
-async function look(run: RunRef, api: KubeApi, pool: string): Promise<void> {
+async function look(run: Run, api: KubeApi, pool: string): Promise<void> {
   const { state, world } = run;
   const { region } = deploymentOf(world);
   const nodes = await api.list<V1Node>(poolNodes(pool));
@@ -37,14 +37,14 @@ async function look(run: RunRef, api: KubeApi, pool: string): Promise<void> {
   const gb = Object.values(pulled).reduce((sum, bytes) => sum + bytes) / 1e9;
   const startedAt = new Date((await clusterOf(run)).readyAt).toISOString();
   const endedAt = timestamp(world.clock);
-  const price = natPrice(gb, Date.parse(endedAt) - Date.parse(startedAt));
+  const price = inRegion(run.plan, natPrice(gb, Date.parse(endedAt) - Date.parse(startedAt)));
   const what = `NAT traffic for ${gb.toFixed(1)} GB of images`;
   await state.put(METERS.pulls(pool), { what, pool, count: 1, price, startedAt, endedAt } satisfies Meter);
   await state.put(POOL_NOTES.pulled(pool), pulled);
 }
 
 /** Charges the run for the images that a pool's nodes hold. A failure costs no trial: the next look makes up for it. */
-export function meterPulls(run: RunRef, api: KubeApi, pool: string): Promise<void> {
+export function meterPulls(run: Run, api: KubeApi, pool: string): Promise<void> {
   return look(run, api, pool).catch((error: unknown) =>
     run.world.log.warn('Image pulls could not be metered', { pool, cause: messageOf(error) }),
   );
@@ -52,7 +52,7 @@ export function meterPulls(run: RunRef, api: KubeApi, pool: string): Promise<voi
 
 /** Meters the pulls for as long as `work` lasts. */
 export async function meteringPulls<Result>(
-  run: RunRef,
+  run: Run,
   api: KubeApi,
   pool: string,
   work: Promise<Result>,

@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import { sizeFileSystem } from '../../../plan/file-systems.ts';
+import { inRegion } from '../../../plan/prices.ts';
 import { PermanentError } from '../../../runtime/errors.ts';
 import { DONE, type Progress, type Run, wait } from '../../target.ts';
 import { METERS, openMeter } from '../meters.ts';
@@ -45,7 +46,7 @@ async function start(run: Run, storage: FileSystemStorage): Promise<Started> {
   };
   const description =
     type === 'fsx' ? `FSx for Lustre SCRATCH_2, ${size.gib} GiB` : `EFS, ${size.mibPerSecond} MiB/s provisioned`;
-  const meter = { what: `storage ${name} (${description})`, count: 1, price: size.price };
+  const meter = { what: `storage ${name} (${description})`, count: 1, price: inRegion(run.plan, size.price) };
   await openMeter(run, `${METERS.storage(type)}/${name}`, meter);
   await run.state.put(noteOf('environment', name), { [`storage:${name}`]: description });
   const id =

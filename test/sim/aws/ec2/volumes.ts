@@ -1,4 +1,4 @@
-import { HOURS_A_MONTH, startMeter, stopMeter } from '../bill.ts';
+import { startMeter, stopMeter, storageRate } from '../bill.ts';
 import { awsError } from '../errors.ts';
 import { tagList } from '../requests.ts';
 import { describe, need } from './resources.ts';
@@ -9,7 +9,7 @@ const usdAMonth = ({ size, iops = 3000, throughput = 125 }) =>
 
 export function addVolume(aws, fields) {
   const volume = aws.volumes.add({ id: aws.newId('vol'), ...fields });
-  const usdPerHour = usdAMonth(volume) / HOURS_A_MONTH;
+  const usdPerHour = storageRate(aws, usdAMonth(volume));
   volume.meter = startMeter(aws, { type: 'volume', id: volume.id, tags: volume.tags, usdPerHour });
   return volume;
 }
