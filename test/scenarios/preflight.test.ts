@@ -166,6 +166,28 @@ it('refuses a type that does not exist', async () => {
   expect(failed['instance type g6.3xlarge']).toBe('us-east-1 has no instance type g6.3xlarge');
 });
 
+describe('with two subnets in one zone', () => {
+  function twinned(zones) {
+    const made = account();
+    const subnetIds = made.stack.deployment.subnetIds.slice(0, zones);
+    const twin = made.aws.state.subnets.add({ ...made.aws.state.subnets.get(subnetIds[0]), id: 'subnet-0twin' });
+    made.stack.configure({ subnetIds: [...subnetIds, twin.id] });
+    return made;
+  }
+
+  it('refuses a deployment that has no other zone', async () => {
+    expect(await refusal(twinned(1), config(experiment('g6.xlarge')))).toEqual({
+      subnets: expect.stringContaining('the deployment has 1'),
+    });
+  });
+
+  it('gives EFS one mount target there', async () => {
+    const made = twinned(2);
+    await succeed(made, config(experiment('g6.xlarge'), { storage: { data: { type: 'efs' } } }));
+    expect(callsOf(made.sim, 'CreateMountTarget')).toHaveLength(2);
+  });
+});
+
 function denyInPlan(sim, ...operations) {
   sim.cloud.fault = ({ operation, caller }) =>
     caller.name === 'plan' && operations.includes(operation) ? awsError('AccessDeniedException') : undefined;

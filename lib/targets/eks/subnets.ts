@@ -11,16 +11,17 @@ export interface Subnet {
   zoneId: string;
 }
 
-/** The deployment's subnets, in the order of their zones' names. */
+/** One subnet for each zone of the deployment, by zone name. A VPC may bring more, but EFS takes only one in a zone. */
 export async function subnetsOf(world: World): Promise<Subnet[]> {
   const { Subnets = [] } = await world
     .aws(EC2Client)
     .send(new DescribeSubnetsCommand({ SubnetIds: deploymentOf(world).subnetIds }));
-  return Subnets.map(({ SubnetId = '', AvailabilityZone = '', AvailabilityZoneId = '' }) => ({
+  const subnets = Subnets.map(({ SubnetId = '', AvailabilityZone = '', AvailabilityZoneId = '' }) => ({
     id: SubnetId,
     zone: AvailabilityZone,
     zoneId: AvailabilityZoneId,
-  })).sort((a, b) => a.zone.localeCompare(b.zone));
+  })).sort((a, b) => a.zone.localeCompare(b.zone) || a.id.localeCompare(b.id));
+  return subnets.filter(({ zone }, index) => zone !== subnets[index - 1]?.zone);
 }
 
 export const suitsControlPlane = (subnet: Subnet): boolean => !NO_CONTROL_PLANE.includes(subnet.zoneId);

@@ -11,6 +11,7 @@ import { deploymentOf } from '../../../runtime/deployment.ts';
 import { PermanentError } from '../../../runtime/errors.ts';
 import type { World } from '../../../runtime/world.ts';
 import { everyPage } from '../pages.ts';
+import { subnetsOf } from '../subnets.ts';
 import type { NewFileSystem } from './file-system.ts';
 import type { Mount } from './volumes.ts';
 
@@ -45,11 +46,12 @@ function isAvailable(what: string, state: string | undefined): boolean {
 /** Gives a file system of ours a mount target in every zone, since a pool may end up in any. Undefined until all are up. */
 export async function efsMount(world: World, id: string): Promise<Mount | undefined> {
   const efs = world.aws(EFSClient);
-  const { subnetIds, storageSecurityGroupId } = deploymentOf(world);
+  const { storageSecurityGroupId } = deploymentOf(world);
   const { FileSystems } = await efs.send(new DescribeFileSystemsCommand({ FileSystemId: id }));
   if (!isAvailable(`EFS file system ${id}`, FileSystems?.[0]?.LifeCycleState)) return undefined;
 
-  const targets = await mountTargetsOf(world, id);
+  const [targets, subnets] = await Promise.all([mountTargetsOf(world, id), subnetsOf(world)]);
+  const subnetIds = subnets.map((subnet) => subnet.id);
   const lacking = subnetIds.filter((subnetId) => !targets.some((target) => target.SubnetId === subnetId));
   for (const SubnetId of lacking) {
     const create = new CreateMountTargetCommand({
