@@ -13,7 +13,11 @@ function need(table, id, errorName) {
   return table.get(id);
 }
 
-const needSystem = (aws, id) => need(aws.fileSystems, id, 'FileSystemNotFound');
+function needSystem(aws, id) {
+  if (!/^fs-[0-9a-f]{8,40}$/.test(id)) throw awsError('BadRequest', `The file system id ${id} is not valid`);
+  return need(aws.fileSystems, id, 'FileSystemNotFound');
+}
+
 const needTarget = (aws, id) => need(aws.mountTargets, id, 'MountTargetNotFound');
 export const targetsOf = (aws, id) => aws.mountTargets.all((target) => target.systemId === id);
 

@@ -10,6 +10,7 @@ const USD_A_GIB_MONTH = { 125: 0.145, 250: 0.21, 500: 0.34, 1000: 0.6, scratch: 
 const badRequest = (message) => awsError('BadRequest', message);
 
 function need(aws, id) {
+  if (!/^fs-[0-9a-f]{8,18}$/.test(id)) throw badRequest(`The file system id ${id} is not valid`);
   const found = aws.lustres.get(id);
   if (!found) throw awsError('FileSystemNotFound', `File system '${id}' does not exist.`);
   return found;

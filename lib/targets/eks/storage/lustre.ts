@@ -29,9 +29,10 @@ export async function createLustre(world: World, wanted: NewFileSystem, subnetId
   return FileSystem.FileSystemId;
 }
 
+/** Undefined for an id that names nothing, which includes one that FSx refuses as malformed. */
 export async function describeLustre(world: World, id: string): Promise<FileSystem | undefined> {
   const call = world.aws(FSxClient).send(new DescribeFileSystemsCommand({ FileSystemIds: [id] }));
-  return (await tolerate(call, 'missing'))?.FileSystems?.[0];
+  return (await tolerate(call, 'missing', 'invalid'))?.FileSystems?.[0];
 }
 
 /** Undefined while it is being created. */

@@ -34,7 +34,7 @@ async function existingLustre(world: World, id: string): Promise<Finding<Facts>>
 /** A node mounts EFS through the target in its own zone, and the system node may be in any. */
 async function existingEfs(world: World, id: string): Promise<Finding<Facts>> {
   const { region, vpcId } = deploymentOf(world);
-  const targets = await tolerate(mountTargetsOf(world, id), 'missing');
+  const targets = await tolerate(mountTargetsOf(world, id), 'missing', 'invalid');
   if (!targets) throw new PermanentError(`there is no EFS file system ${id} in ${region}`);
   const lacking = (await subnetsOf(world)).filter(
     ({ zoneId }) => !targets.some((target) => target.VpcId === vpcId && target.AvailabilityZoneId === zoneId),

@@ -224,6 +224,8 @@ it('reports every problem with storage at once, and creates nothing', async () =
     typo: { type: 'efs', dataset: 's3://datasets/c5/' },
     sealed: { type: 'efs', dataset: 's3://datasets/sealed/' },
     gone: { type: 'efs', existing: 'fs-0123456789abcdef0' },
+    'short-fsx': { type: 'fsx', existing: 'fs-0123' },
+    'short-efs': { type: 'efs', existing: 'fs-4567' },
     split: { type: 'fsx', dataset },
   };
   const { status, reason } = await stack.run(config(storage, ['g6.xlarge', 'g5.xlarge']));
@@ -234,6 +236,8 @@ it('reports every problem with storage at once, and creates nothing', async () =
     's3://datasets/c5/ holds no files',
     'no rights to its key',
     'there is no EFS file system fs-0123456789abcdef0',
+    'there is no FSx file system fs-0123 ',
+    'there is no EFS file system fs-4567 ',
     'g6.xlarge in us-east-1a; g5.xlarge in us-east-1b',
   ]) {
     expect(reason).toContain(problem);
