@@ -120,8 +120,11 @@ export async function importFiles(
 
   const whole = toConfig(draft, parse(files[0]?.name ?? 'imported').name);
   const changes = [...new Set(draft.changes)];
-  const marked = markRefused(whole, await problemsOf(writeConfig(whole, [])), changes);
-  const config = writeConfig(marked, changes);
-  const remaining = (await problemsOf(config)).map(({ line, path, message }) => `line ${line}: ${path}: ${message}`);
+  const unmarked = writeConfig(whole, changes);
+  const problems = await problemsOf(unmarked);
+  const config = writeConfig(markRefused(whole, problems, changes), changes);
+  // A mark moves the lines, and changes what is said of its value.
+  const left = config === unmarked ? problems : await problemsOf(config);
+  const remaining = left.map(({ line, path, message }) => `line ${line}: ${path}: ${message}`);
   return { config, changes, remaining };
 }
