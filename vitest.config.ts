@@ -17,8 +17,14 @@ export default defineConfig({
     projects: [
       {
         extends: true,
-        // Loading the Lambdas and the SDK once for each worker, not for each file, halves the time.
-        test: { name: 'unit', include: ['test/**/*.test.ts'], exclude: ['test/integration/**'], isolate: false },
+        test: {
+          name: 'unit',
+          include: ['test/**/*.test.ts'],
+          exclude: ['test/integration/**'],
+          globalSetup: 'test/temporary-folder.ts',
+          // Loading the Lambdas and the SDK once for each worker, not for each file, halves the time.
+          isolate: false,
+        },
       },
       {
         extends: true,
