@@ -1,81 +1,75 @@
+import { sum } from 'd3-array';
+
 /**
  * Values for a median, in bounded memory, as JSON. It is exact up to `limit` different values.
  * Past that, values lose their last binary digits until they fit.
  */
-export interface Median {
+export interface Median extends Tally {
   limit: number;
   droppedBits: number;
-  distinct: number;
-  /** A hash table, at most half full, whose free slots have a count of 0. A Map is no JSON, and is far slower. */
+  /** Values that are not yet in the tally. */
+  batch: number[];
+}
+
+/** The different values in rising order, and how often each came. A Map is no JSON, and takes twice the memory. */
+interface Tally {
   values: number[];
   counts: number[];
 }
 
-const FIRST_SLOTS = 8;
 const FIRST_DROPPED_BITS = 32;
+const LEAST_BATCH = 256;
 
 export function startMedian(limit: number): Median {
-  return { limit, droppedBits: 0, ...emptyTable(FIRST_SLOTS) };
+  return { limit, droppedBits: 0, values: [], counts: [], batch: [] };
 }
 
 export function addToMedian(median: Median, value: number): void {
-  count(median, value, 1);
-  while (median.distinct > median.limit) {
+  // A batch as long as the tally makes a merge cost little for each value.
+  if (median.batch.push(value) < Math.max(LEAST_BATCH, median.values.length)) return;
+  Object.assign(median, merged(median), { batch: [] });
+  while (median.values.length > median.limit) {
     median.droppedBits = Math.max(median.droppedBits + 1, FIRST_DROPPED_BITS);
-    recount(median, median.counts.length);
+    Object.assign(median, merged(median));
   }
-  if (median.distinct * 2 > median.counts.length) recount(median, median.counts.length * 2);
 }
 
 export function medianOf(median: Median): number | undefined {
-  const sorted = entriesOf(median).sort(([a], [b]) => a - b);
-  const total = sorted.reduce((sum, [, times]) => sum + times, 0);
+  const { values, counts } = merged(median);
+  const total = sum(counts);
   let seen = 0;
   let lower: number | undefined;
-  for (const [value, times] of sorted) {
-    seen += times;
+  for (const [index, value] of values.entries()) {
+    seen += counts[index] as number;
     if (seen >= total / 2) lower ??= value;
     if (seen > total / 2) return ((lower ?? value) + value) / 2;
   }
   return undefined;
 }
 
-function emptyTable(slots: number): Pick<Median, 'distinct' | 'values' | 'counts'> {
-  return { distinct: 0, values: new Array(slots).fill(0), counts: new Array(slots).fill(0) };
-}
-
-function entriesOf({ values, counts }: Median): [value: number, times: number][] {
-  return counts.flatMap((times, slot) => (times ? [[values[slot] as number, times] as [number, number]] : []));
-}
-
-function recount(median: Median, slots: number): void {
-  const { values, counts } = median;
-  Object.assign(median, emptyTable(slots));
-  for (const [slot, times] of counts.entries()) if (times) count(median, values[slot] as number, times);
-}
-
-function count(median: Median, exact: number, times: number): void {
-  const { values, counts, droppedBits } = median;
-  const value = droppedBits ? rounded(exact, droppedBits) : exact;
-  const last = counts.length - 1;
-  let slot = hashOf(value) & last;
-  while (counts[slot] && values[slot] !== value) slot = (slot + 1) & last;
-  if (!counts[slot]) median.distinct++;
-  values[slot] = value;
-  counts[slot] = (counts[slot] as number) + times;
+function merged({ values, counts, batch, droppedBits }: Median): Tally {
+  const tally: Tally = { values: [], counts: [] };
+  const append = (exact: number, times: number): void => {
+    const value = droppedBits ? rounded(exact, droppedBits) : exact;
+    const last = tally.values.length - 1;
+    if (last >= 0 && tally.values[last] === value) tally.counts[last] = (tally.counts[last] as number) + times;
+    else {
+      tally.values.push(value);
+      tally.counts.push(times);
+    }
+  };
+  const sorted = new Float64Array(batch).sort();
+  let next = 0;
+  values.forEach((value, index) => {
+    while (next < sorted.length && (sorted[next] as number) < value) append(sorted[next++] as number, 1);
+    append(value, counts[index] as number);
+  });
+  for (const value of sorted.subarray(next)) append(value, 1);
+  return tally;
 }
 
 /** Veltkamp's splitting rounds to the remaining bits. */
 function rounded(value: number, droppedBits: number): number {
   const scaled = value * (2 ** droppedBits + 1);
   return Number.isFinite(scaled) ? scaled - (scaled - value) : value;
-}
-
-const float = new Float64Array(1);
-const halves = new Int32Array(float.buffer);
-
-function hashOf(value: number): number {
-  float[0] = value;
-  const mixed = Math.imul((halves[0] as number) ^ Math.imul(halves[1] as number, 0x9e3779b1), 0x85ebca6b);
-  return Math.imul(mixed ^ (mixed >>> 16), 0xc2b2ae35) >>> 12;
 }

@@ -25,6 +25,6 @@ it('is exact within its limit, across a hand-over', () => {
 it('stays bounded and close past its limit', () => {
   const values = Array.from({ length: 50_001 }, (_, index) => 1000 + index / 50);
   const state = stateAfter(values, 1000);
-  expect(state.values.length).toBeLessThanOrEqual(2048);
+  expect(state.counts.length + state.batch.length).toBeLessThanOrEqual(2000);
   expect(Math.abs(medianOf(state) - 1500)).toBeLessThan(2);
 });
