@@ -41,8 +41,12 @@ function overridden(declared: unknown, set: Record<string, string>, place: Place
   const params = isMapping(declared) ? { ...declared } : {};
   for (const [key, text] of Object.entries(set)) {
     if (isCredential(text)) place.report(`--set ${show(key)} ${STORED}`);
-    else if (Object.hasOwn(params, key)) params[key] = typedLike(params[key], text);
-    else place.report(`--set names ${show(key)}, which is not under \`params\`. ${choices(key, Object.keys(params))}`);
+    else if (!Object.hasOwn(params, key))
+      place.report(`--set names ${show(key)}, which is not under \`params\`. ${choices(key, Object.keys(params))}`);
+    // A script's unset variable must not pass for a number, or for a value that has to be given.
+    else if (text === '' && typeof params[key] !== 'string')
+      place.report(`--set ${show(key)} is empty. Give it a value.`);
+    else params[key] = typedLike(params[key], text);
   }
   return params;
 }

@@ -150,6 +150,7 @@ describe('expressions', () => {
     ['${{ secrets.A }}', {}, /never written into a config/],
     ['${{ params.constructor }}', {}, /not defined/],
     ['${{ params.tag }}', {}, /has no value.*--set/],
+    ['${{ params.tag }}', { tag: '' }, /--set "tag" is empty/],
     ['x', { tga: '1' }, /--set names "tga".*Allowed: tag/],
   ])('refuse %s with --set %j', async (command, set, message) => {
     expect(await refusal(onLocal({ command }, { params: { tag: null } }), { set })).toMatch(message);
