@@ -3,6 +3,9 @@ import type { Pattern } from './pattern.ts';
 
 const REST_BEFORE = /(?:(?<![\w)\]-])-)?(?:\d[\d.]*(?:[eE][-+]?)?|(?<![\w.])\.)?$/;
 const REST_AFTER = /^\d*(?:\.\d+)*(?:[eE][-+]?\d+)?/;
+/** `1:23` and `1m3`. A colour that has lost its escape byte, as in `[34m12`, is no time. */
+const TIME = /(?<![\w.])\d+(?::[0-5]\d)+(?!\d)|(?<![\w.[;])\d+(?:[hm]\d+)+/g;
+const SCALE = /^[kKMG](?![A-Za-z])/;
 const WINDOW = 40;
 
 /** Appends the value of each match in a line. */
@@ -23,12 +26,12 @@ export function captureValues(pattern: Pattern, line: string, unit: string, into
 }
 
 function mayContinue(line: string, at: number): boolean {
-  return at >= 0 && at < line.length && line[at] !== ' ' && '0123456789.,-eE'.includes(line[at] as string);
+  return at >= 0 && at < line.length && line[at] !== ' ' && '0123456789.,-eE:hmkKMG'.includes(line[at] as string);
 }
 
 const located = new WeakMap<RegExp, RegExp>();
 
-/** `([\d.]+)` takes 4.9 out of 4.9e-05, and 1 out of 1,234. Neither is the number that was printed. */
+/** `([\d.]+)` takes 4.9 out of 4.9e-05, and 1 out of 1,234, 1:23 or 1k. None is the number that was printed. */
 function readWhole({ regex, group, delimited }: Pattern, line: string, from: number, unit: string): Reading {
   const locator = located.get(regex) ?? new RegExp(regex, `${regex.flags}d`);
   located.set(regex, locator);
@@ -44,13 +47,25 @@ function readWhole({ regex, group, delimited }: Pattern, line: string, from: num
   regex.lastIndex = Math.max(regex.lastIndex, end);
 
   const whole = line.slice(start, end);
-  const commaBefore = open.before && /(?<![\d.])\d+,$/.test(line.slice(Math.max(0, start - WINDOW), start));
-  const commaAfter = open.after && !whole.includes('.') && /^,\d/.test(line.slice(end, end + 2));
-  if (commaBefore || commaAfter) {
+  const before = open.before ? line.slice(Math.max(0, start - WINDOW), start) : '';
+  const after = open.after ? line.slice(end, end + WINDOW) : '';
+  if (/(?<![\d.])\d+,$/.test(before) || (!whole.includes('.') && /^,\d/.test(after))) {
     return {
       problem:
         'is ambiguous: a comma joins it to more digits. Capture the comma if it is part of the number, as (\\S+) does, or else write it beside the group',
     };
   }
-  return readNumber(whole, unit);
+  if (isPartOfTime(before, whole, after)) {
+    return {
+      problem: 'is one part of a time such as 1:23 or 1m3s. Print one number, or write the rest beside the group',
+    };
+  }
+  const scale = SCALE.exec(after)?.[0] ?? '';
+  return readNumber(unit.startsWith(scale) ? whole : whole + scale, unit);
+}
+
+function isPartOfTime(before: string, whole: string, after: string): boolean {
+  const isInside = (at: number): boolean =>
+    [...(before + whole + after).matchAll(TIME)].some(({ index, 0: time }) => index < at && at < index + time.length);
+  return isInside(before.length) || isInside(before.length + whole.length);
 }

@@ -25,7 +25,9 @@ export function readNumber(text: string, unit = ''): Reading {
     return { problem: `is ambiguous: "${bare}". Print one number, with a point for decimals` };
   }
   if (/^[-+]?\.?\d/.test(bare)) {
-    return { problem: 'has a suffix, which may change its scale. Set `unit` to it, or leave it out of the value' };
+    return {
+      problem: 'has a suffix, which may change its scale. Set `unit` to it, or in a pattern write it after the group',
+    };
   }
   return { problem: 'is not a number' };
 }

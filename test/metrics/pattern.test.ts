@@ -59,6 +59,12 @@ describe('numbers', () => {
     ['^(\\d+),', '100,200', 100],
     ['loss=([\\d.]+)', 'loss=0.5,1', 0.5],
     ['n (\\d+)', 'n 7, 8', 7],
+    ['0m([\\d.]+)s', 'real 0m3.2s', 3.2],
+    ['([\\d.]+) tps', '10:15:02 rank0:12.5 tps', 12.5],
+    ['([\\d.]+) tps', '[34m12.5 tps', 12.5],
+    ['step (\\d+)', 'step 10:0.5', 10],
+    ['took (\\d+)', 'took 12ms at 10:15', 12],
+    ['tps ([\\d.]+)k', 'tps 12.5k', 12.5],
   ])('%s takes the whole number out of "%s"', (source, line, value) => {
     expect(read(pattern(source), line).values).toEqual({ x: value });
   });
@@ -68,6 +74,22 @@ describe('numbers', () => {
     ['([\\d.]+) tps', '1,234.5 tps'],
   ])('%s refuses to cut "%s" at its comma', (source, line) => {
     expect(read(pattern(source), line).problem).toContain('comma');
+  });
+
+  it.each([
+    ['([\\d.]+)s', 'real 1m3.2s', 'part of a time'],
+    ['real (\\d+)', 'real 1m3.2s', 'part of a time'],
+    ['([\\d.]+)s', 'took 1h2m3s', 'part of a time'],
+    ['took ([\\d.]+)', 'took 1:23.5', 'part of a time'],
+    ['(\\d+) elapsed', '00:01:23 elapsed', 'part of a time'],
+    ['tps ([\\d.]+)', 'tps 12.5k', 'suffix'],
+    ['tps ([\\d.]+)', 'tps 1.2M tok/s', 'suffix'],
+  ])('%s refuses to take a part of "%s"', (source, line, why) => {
+    expect(read(pattern(source), line).problem).toContain(why);
+  });
+
+  it('takes a suffix with which the unit starts', () => {
+    expect(read(pattern('mem (\\d+)', { unit: 'MiB' }), 'mem 512M').values).toEqual({ x: 512 });
   });
 });
 
