@@ -15,6 +15,8 @@ export const VARIABLE = /\$(?:\{([A-Za-z_]\w*)\}|([A-Za-z_]\w*))/g;
 const PARSING_WEIGHT = 16;
 const FREE_TEXT = /^(command|args|value|annotations|data|stringData)$/;
 const TEXT = /^(labels|matchLabels|nodeSelector|values|name|namespace|image)$/;
+/** The `value` and `values` that hold numbers: exit codes, and an autoscaler's steps. */
+const NUMBERS = /\.(onExitCodes|exitCodes)\.values\.\d+$|\.scale(Up|Down)\.policies\.\d+\.value$/;
 const COUNT =
   /^(replicas|m(in|ax)Replicas|numNodes|parallelism|completions|slotsPerWorker|minAvailable|backoffLimit|containerPort)$/;
 
@@ -26,6 +28,7 @@ export const itemsOf = (value: unknown): unknown[] =>
   isMapping(value) && value.kind === 'List' && Array.isArray(value.items) ? value.items : [value];
 
 function wantsText(path: Path): boolean {
+  if (NUMBERS.test(path.join('.'))) return false;
   const last = path.slice(-2).map(String);
   return isFreeText(path) || last.some((key) => TEXT.test(key)) || last[1] === 'nprocPerNode';
 }

@@ -43,6 +43,25 @@ describe("a user's manifest", () => {
     });
   });
 
+  it('keeps numbers in the fields named value or values that hold numbers', async () => {
+    const exitCodes = { operator: 'In', values: [1, 42] };
+    const restartPolicyRules = [{ action: 'Restart', exitCodes }];
+    const podFailurePolicy = { rules: [{ action: 'FailJob', onExitCodes: exitCodes }] };
+    const behavior = { scaleUp: { policies: [{ type: 'Pods', value: 4, periodSeconds: 15 }] } };
+    const containers = [{ name: 'main', image: 'busybox', restartPolicyRules }];
+    const manifest = [
+      { apiVersion: 'autoscaling/v2', kind: 'HorizontalPodAutoscaler', metadata: { name: 'h' }, spec: { behavior } },
+      {
+        apiVersion: 'batch/v1',
+        kind: 'Job',
+        metadata: { name: 'mine' },
+        spec: { podFailurePolicy, template: { spec: { containers } } },
+      },
+    ];
+    const { job } = await firstCase(using({ manifest }));
+    expect(job.manifest.objects).toEqual(manifest);
+  });
+
   it('gives the same case with a BOM and CRLF', async () => {
     const saved = { 'job.yaml': `\uFEFF${files['job.yaml'].replaceAll('\n', '\r\n')}` };
     expect(await firstCase(using({ vars }), { files: saved })).toEqual(await firstCase(using({ vars }), { files }));
