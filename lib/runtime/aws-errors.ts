@@ -4,6 +4,8 @@ export type AwsFault =
 
 const FAULTS: [AwsFault, RegExp][] = [
   ['missing', /NotFound|^NoSuch(Key|Version|ResourceException)$|\.Unknown$|DoesNotExist$/],
+  // An id that can name nothing, and a deregistered AMI.
+  ['missing', /^Invalid\w+I[Dd]\.(Malformed|Unavailable)$/],
   ['exists', /AlreadyExists|\.Duplicate$/],
   ['busy', /InUse|^DependencyViolation$|^ConditionalRequestConflict$/],
   ['throttled', /^Throttl|^TooManyRequests|^RequestLimitExceeded$|^SlowDown$|^ProvisionedThroughputExceeded/],

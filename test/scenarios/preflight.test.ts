@@ -62,6 +62,17 @@ it('refuses a pool that is larger than a node group may be', async () => {
   });
 });
 
+it.each(['0123456789abcdef0', '0123456789abcde'])(
+  'refuses an AMI and a reservation that %s does not name',
+  async (id) => {
+    const nodes = { ami: `ami-${id}`, capacity: { reservation: `cr-${id}` } };
+    expect(await refusal(account(), config(experiment('g6.xlarge', { nodes })))).toEqual({
+      'AMI of pool g6-xlarge': expect.stringContaining(`ami-${id} does not exist`),
+      'reservation of pool g6-xlarge': expect.stringContaining(`cr-${id} does not exist`),
+    });
+  },
+);
+
 describe('spot P', () => {
   const spot = (...types) =>
     config(types.map((type, index) => experiment(type, { name: `e${index}`, nodes: { capacity: 'spot' } })));

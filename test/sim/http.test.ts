@@ -62,7 +62,7 @@ test('errors keep their names and fields in every protocol', async () => {
       client(EKS).deleteCluster({ name: 'theirs' }),
       client(EC2).deleteVolume({ VolumeId: 'vol-0' }),
       client(AutoScaling).deleteAutoScalingGroup({ AutoScalingGroupName }),
-      client(FSx).deleteFileSystem({ FileSystemId: 'fs-0' }),
+      client(FSx).deleteFileSystem({ FileSystemId: 'fs-0123456789abcdef0' }),
       client(EFS).createFileSystem({ CreationToken }),
     ].map((call) => call.catch((error) => error)),
   );

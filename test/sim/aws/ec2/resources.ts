@@ -17,6 +17,8 @@ const NOT_FOUND = {
 
 export function need(table, id) {
   const record = table.find(id);
+  if (['image', 'capacity-reservation'].includes(table.type) && !/^\w+-([0-9a-f]{8}|[0-9a-f]{17})$/.test(id))
+    throw awsError(NOT_FOUND[table.type].replace('NotFound', 'Malformed'), `Invalid id: "${id}"`);
   if (!record) throw awsError(NOT_FOUND[table.type], `The ${table.type} '${id}' does not exist`);
   return record;
 }
