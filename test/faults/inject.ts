@@ -83,6 +83,7 @@ export function faultSchedule(seed, pointCounts) {
   const options = {
     pageSize: pick([1, 2, 5]),
     visibilityMs: pick([0, 2000, 10_000]),
+    refuseEarlyDeletes: random(2) === 0,
     liveRuns: random(4) === 0 ? 2 : 1,
   };
   const scene = new Scene(subject, options);
