@@ -56,25 +56,25 @@ function estimatePool(plan: Plan, pool: Pool, cases: Map<string, Case>, secondsL
   const usdPerHour = each === null ? null : each * pool.count;
   const boot = /^(p|trn)/.test(pool.nodes?.instanceType ?? '') ? TYPICAL_SECONDS.largeNode : TYPICAL_SECONDS.smallNode;
   const fixedSeconds = boot + (pool.nodes?.hardware?.accelerator ? TYPICAL_SECONDS.gpuImage : TYPICAL_SECONDS.cpuImage);
+  const pollersUsdPerHour = laneCount(plan, pool) * POLLER_PRICE.usdPerHour;
   let seconds = 0;
-  let nodeSeconds = 0;
+  let usd = 0;
   const spend = (wanted: number, nodes: number): void => {
-    const affordable = each ? ((plan.limits.maxCost / each) * 3600 - nodeSeconds) / nodes : Infinity;
-    const taken = Math.max(Math.min(wanted, secondsLeft - seconds, affordable), 0);
+    const usdPerSecond = ((each ?? 0) * nodes + pollersUsdPerHour) / 3600;
+    const taken = Math.max(Math.min(wanted, secondsLeft - seconds, (plan.limits.maxCost - usd) / usdPerSecond), 0);
     seconds += taken;
-    nodeSeconds += taken * nodes;
+    usd += taken * usdPerSecond;
   };
   spend(fixedSeconds, pool.count);
   for (const trial of plan.trials) {
     const { pool: id, timeouts, nodeCount } = cases.get(trial.case) as Case;
     if (id === pool.id) spend((timeouts.startSeconds + (timeouts.runSeconds ?? Infinity)) / plan.parallel, nodeCount);
   }
-  const pollersUsdPerHour = laneCount(plan, pool) * POLLER_PRICE.usdPerHour;
   return {
     pool: pool.id,
     usdPerHour,
     fixed: { seconds: fixedSeconds, usd: plus(over(fixedSeconds, usdPerHour), over(fixedSeconds, pollersUsdPerHour)) },
-    worst: { seconds: Math.round(seconds), usd: plus(over(nodeSeconds, each), over(seconds, pollersUsdPerHour)) },
+    worst: { seconds: Math.round(seconds), usd: each === null ? null : usd },
   };
 }
 

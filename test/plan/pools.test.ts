@@ -157,7 +157,8 @@ describe('the estimate', () => {
   });
 
   it('ends at the limits when no timeout does', async () => {
-    expect(estimatePlan(await plan(onEks('p5.48xlarge', { replicas: 2 }))).worst.usd).toBe(500);
+    const { worst, pools } = estimatePlan(await plan(onEks('p5.48xlarge', { replicas: 2 })));
+    expect([worst.usd, pools[0].worst.usd]).toEqual([500, expect.closeTo(500, 6)]);
     expect(estimatePlan(await plan(onEks('c7i.large'))).worst.seconds).toBe(6 * 3600);
   });
 
