@@ -141,3 +141,6 @@ export function conditionStatus(
     ? { state: 'running', phase: 'Running' }
     : { state: 'pending', phase: 'Pending' };
 }
+
+export const podCount = (groups: { replicas: number }[]): number =>
+  groups.reduce((sum, { replicas }) => sum + replicas, 0);

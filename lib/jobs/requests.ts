@@ -20,7 +20,7 @@ function combine(all: Amounts[], merge: (a: number, b: number) => number): Amoun
 }
 
 const total = (containers: V1Container[]): Amounts => combine(containers.map(requestsOf), (a, b) => a + b);
-const isSidecar = ({ restartPolicy }: V1Container): boolean => restartPolicy === 'Always';
+export const isSidecar = ({ restartPolicy }: V1Container): boolean => restartPolicy === 'Always';
 
 /** What a pod's containers request while its workload runs. */
 export const runningRequests = ({ containers, initContainers = [] }: V1PodSpec): Amounts =>

@@ -1,5 +1,5 @@
 import type { JobContext } from './context.ts';
-import type { PodGroup } from './kind.ts';
+import { type PodGroup, podCount } from './kind.ts';
 import { podTemplateOf } from './manifest/companions.ts';
 import { jobName, ROLE_LABEL, TRIAL_LABEL } from './names.ts';
 import type { KubeObject } from './objects.ts';
@@ -14,7 +14,7 @@ import { podRequests } from './requests.ts';
 export function spread(context: JobContext, groups: PodGroup[], companions: KubeObject[]): void {
   const { plan, runId, trial } = context;
   const { nodeCount, services, job } = context.case;
-  const pods = groups.reduce((sum, { replicas }) => sum + replicas, 0);
+  const pods = podCount(groups);
   const onEks = plan.target === 'eks';
   if (pods < 2 || (onEks && nodeCount < 2)) return;
   const alike = new Set(groups.map(({ template }) => JSON.stringify(podRequests(template.spec)))).size === 1;

@@ -2,6 +2,7 @@ import { LIMITS } from '../config/limits.ts';
 import type { NodesConfig } from '../config/parts.ts';
 import { type Place, pathText } from '../config/problems.ts';
 import { nearest } from '../config/suggest.ts';
+import { podCount } from '../jobs/kind.ts';
 import { ACCELERATORS, EFA_RESOURCE } from '../jobs/placement.ts';
 import { isCompute } from '../jobs/replicas.ts';
 import { CATALOGUE, instanceType } from './catalogue.ts';
@@ -121,10 +122,6 @@ function countNodes(groups: PodGroup[], unmeasured: number, nodes: NodeChoice, v
   return count ?? needed;
 }
 
-function podCount(groups: PodGroup[]): number {
-  return groups.reduce((sum, { replicas }) => sum + replicas, 0) || 1;
-}
-
 export function sizeCase(
   variant: Variant,
   job: Job,
@@ -140,7 +137,7 @@ export function sizeCase(
   const compute = own.filter(
     (group) => job.roles.some(({ name }) => name === group.name) && isCompute(job, group.name),
   );
-  const pods = podCount(compute);
+  const pods = podCount(compute) || 1;
   const containers = services.flatMap((service) => (service.type === 'container' ? [{ ...service, replicas: 1 }] : []));
   if (containers.length < services.length && !nodes.count && planning.target === 'eks') {
     planning.notes.add(
@@ -160,7 +157,7 @@ export function sizeCase(
   });
   const nodeCount = countNodes([...own.map(withEfa), ...containers], job.tasks ? 1 : pods, nodes, variant);
 
-  const perNode = Math.ceil(podCount(efaUsers) / nodeCount);
+  const perNode = Math.ceil((podCount(efaUsers) || 1) / nodeCount);
   const share = onNode === undefined ? undefined : Math.floor(onNode / perNode);
   const spansNodes = planning.target === 'eks' && pods > 1 && nodeCount > 1 && !job.tasks && !needs;
   const efaDevices = asked ?? (efa || spansNodes ? (share ?? 0) : 0);

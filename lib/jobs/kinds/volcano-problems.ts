@@ -1,3 +1,4 @@
+import { podCount } from '../kind.ts';
 import { eventsOf, mpiRolesOf, type Policy, taskFor, type VolcanoSpec } from './volcano-options.ts';
 
 const PLUGINS = ['env', 'svc', 'ssh', 'tensorflow', 'pytorch', 'mpi', 'hcclrank', 'ray'];
@@ -23,7 +24,7 @@ function policyProblems(policies: Policy[] = []): string[] {
 
 /** What Volcano's admission webhook refuses, and the tasks without which a plugin silently does nothing. */
 export function volcanoProblems({ plugins = {}, policies, tasks, minAvailable = 0 }: VolcanoSpec): string[] {
-  const pods = tasks.reduce((sum, { replicas }) => sum + replicas, 0);
+  const pods = podCount(tasks);
   const needed = [
     ...Object.values(mpiRolesOf(plugins) ?? {}).map((task) => ({ plugin: 'mpi', task })),
     ...(plugins.pytorch ? [{ plugin: 'pytorch', task: taskFor(plugins.pytorch, 'master') }] : []),

@@ -8,6 +8,7 @@ import {
   leadFirst,
   numberOn,
   type PodGroup,
+  podCount,
   podGroup,
   podReaders,
 } from '../kind.ts';
@@ -44,7 +45,7 @@ function build(context: JobContext, name: string): JobObjects {
   const svc = plugins.mpi ? [] : ['--publish-not-ready-addresses=true'];
   const spec: VolcanoSpec = {
     schedulerName: 'volcano',
-    minAvailable: minAvailable ?? job.roles.reduce((sum, { replicas }) => sum + replicas, 0),
+    minAvailable: minAvailable ?? podCount(job.roles),
     queue: queue ?? 'default',
     plugins: structuredClone({ env: [], svc, ...(plugins.mpi && { ssh: [] }), ...plugins }),
     policies: policiesOf(),
@@ -70,7 +71,7 @@ function addTorchrunEnv({ roles }: Job, spec: VolcanoSpec, name: string): void {
   const port = portFor(spec.plugins, 'pytorch');
   for (const role of members) {
     const env = {
-      PET_NNODES: String(members.reduce((sum, { replicas }) => sum + replicas, 0)),
+      PET_NNODES: String(podCount(members)),
       PET_NPROC_PER_NODE: String(slotsOf(role)),
       PET_RDZV_BACKEND: 'c10d',
       PET_RDZV_ENDPOINT: `${name}-${master}-0${role.name === master ? '' : `.${name}`}:${port}`,

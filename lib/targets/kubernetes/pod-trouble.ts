@@ -2,6 +2,7 @@ import type { V1ContainerStateTerminated, V1ContainerStatus, V1Pod } from '@kube
 import { KEEPER } from '../../jobs/attach.ts';
 import { extrasOf } from '../../jobs/extras.ts';
 import { mainOf } from '../../jobs/kind.ts';
+import { isSidecar } from '../../jobs/requests.ts';
 import type { KeptEvent } from './events.ts';
 import { START_FAILURES } from './ledger.ts';
 import { conditionOf, nameOf, statusesOf, statusOf, timeOf } from './pods.ts';
@@ -71,7 +72,7 @@ export function brokenContainer(pod: V1Pod): V1ContainerStatus | undefined {
   const others = pod.spec?.restartPolicy === 'Never' ? [...initContainerStatuses, ...beside] : [];
   return [...others, ...keeper].find(({ name, state }) => {
     const { exitCode = 0, reason } = state?.terminated ?? {};
-    const restarts = pod.spec?.initContainers?.some((init) => init.name === name && init.restartPolicy === 'Always');
+    const restarts = pod.spec?.initContainers?.some((init) => init.name === name && isSidecar(init));
     return exitCode !== 0 && !restarts && (name !== KEEPER || reason === 'StartError');
   });
 }
