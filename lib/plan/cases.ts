@@ -7,10 +7,11 @@ import { manifestNeeds } from './manifest-needs.ts';
 import { manifestRequests } from './manifest-requests.ts';
 import { tooManyTrials } from './matrix.ts';
 import { planMeasures } from './measures.ts';
-import { chooseNodes, type NodeChoice, sizeCase } from './nodes.ts';
+import { chooseNodes, type NodeChoice } from './nodes.ts';
 import type { Case } from './plan.ts';
 import { checkCaseSecrets } from './secrets.ts';
 import { planServices } from './services.ts';
+import { sizeCase } from './sizing.ts';
 import { chooseStorage } from './storage.ts';
 
 const LONGEST_CASE_ID = 56;
